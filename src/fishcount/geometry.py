@@ -1,0 +1,64 @@
+"""Boxes and pictures. A box is a row of x, y, w, h, with x and y at its top-left corner."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Picture = NDArray[Any]
+"""Height x width x RGB, 8 bits."""
+
+
+def centres(boxes: Array) -> Array:
+    return boxes[..., :2] + boxes[..., 2:4] / 2
+
+
+def areas(boxes: Array) -> Array:
+    return boxes[..., 2] * boxes[..., 3]
+
+
+def shared_area(first: Array, second: Array) -> Array:
+    """The area that boxes have in common; the two arrays broadcast against each other."""
+    near = np.maximum(first[..., :2], second[..., :2])
+    far = np.minimum(first[..., :2] + first[..., 2:4], second[..., :2] + second[..., 2:4])
+    sides = np.maximum(far - near, 0)
+    return sides[..., 0] * sides[..., 1]
+
+
+def iou(first: Array, second: Array) -> Array:
+    """Intersection over union (the Jaccard index) of every pair, shaped (len(first), len(second))."""
+    shared = shared_area(first[:, None], second[None])
+    return shared / np.maximum(areas(first)[:, None] + areas(second)[None] - shared, 1e-9)
+
+
+def clip(boxes: Array, width: float, height: float) -> Array:
+    """Boxes cut back to the picture."""
+    limits = np.array([width, height], boxes.dtype)
+    near = np.clip(boxes[:, :2], 0, limits)
+    return np.hstack([near, np.clip(boxes[:, :2] + boxes[:, 2:4], 0, limits) - near])
+
+
+def size_within(width: int, height: int, max_pixels: int) -> tuple[int, int]:
+    """The largest width and height of the same shape with about `max_pixels` at most; never enlarged."""
+    scale = min(1.0, (max_pixels / (width * height)) ** 0.5)
+    return max(1, round(width * scale)), max(1, round(height * scale))
+
+
+def resize(picture: Picture, width: int, height: int) -> Picture:
+    """Resize without aliasing."""
+    if picture.shape[:2] == (height, width):
+        return picture
+    # Area averaging is slow at odd ratios, and up to a factor of two interpolation reads every pixel anyway.
+    halved = picture.shape[1] > 2 * width or picture.shape[0] > 2 * height
+    return cv2.resize(picture, (width, height), interpolation=cv2.INTER_AREA if halved else cv2.INTER_LINEAR)
+
+
+def crop(picture: Picture, box: Array, margin: float = 0.0) -> Picture:
+    """A copy of the box, widened on each side by a share of its size and cut back to the picture."""
+    x, y, w, h = (float(value) for value in box[:4])
+    height, width = picture.shape[:2]
+    left, top = min(max(round(x - margin * w), 0), width - 1), min(max(round(y - margin * h), 0), height - 1)
+    right, bottom = round(x + w + margin * w), round(y + h + margin * h)
+    return picture[top : max(bottom, top + 1), left : max(right, left + 1)].copy()

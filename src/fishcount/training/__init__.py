@@ -1,0 +1,1 @@
+"""Making models. Only `networks`, `fit`, `export` and `full` import torch."""

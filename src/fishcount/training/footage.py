@@ -1,0 +1,75 @@
+"""Labelled clips, decoded once into files that training reads at random."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from fishcount.formats.labels import BOX
+from fishcount.geometry import Array, clip, resize, size_within
+from fishcount.pictures import is_picture, read_picture
+from fishcount.training.sources import Clip
+from fishcount.video.decode import read_frames
+from fishcount.video.scene import median_picture, spread
+from fishcount.video.timeline import read_timeline
+
+_STORED_PIXELS = 960 * 544
+_MAX_FRAMES = 1200
+"""Of a longer video, only frames around a spread of its labelled ones are kept."""
+_NEIGHBOURS = np.array([-6, -3, 0, 3, 6])
+
+
+@dataclass(frozen=True)
+class Footage:
+    """Frames with their boxes, in the stored frames' own numbering and pixels."""
+
+    path: Path
+    frames: Array
+    backgrounds: list[Array]
+    """Medians over different frames; empty for a still."""
+    box_frames: Array
+    boxes: Array
+    species: Array
+    only_clear_fish: bool
+
+
+def load_footage(source: Clip, cache: Path) -> Footage:
+    if is_picture(source.path):
+        picture = read_picture(source.path)
+        width, height = picture.shape[1::-1]
+        frames, kept = resize(picture, *size_within(width, height, _STORED_PIXELS))[None], np.zeros(1, int)
+        labelled, backgrounds = np.zeros(len(source.boxes), int), []
+    else:
+        timeline = read_timeline(source.path)
+        width, height = timeline.width, timeline.height
+        labelled = timeline.frames_of(source.boxes["frame"].to_numpy(), source.boxes["time_s"].to_numpy())
+        kept = np.arange(len(timeline.times))
+        if len(kept) > _MAX_FRAMES:
+            middles = spread(np.unique(labelled) if len(labelled) else kept, _MAX_FRAMES // len(_NEIGHBOURS))
+            kept = np.intersect1d(kept, middles[:, None] + _NEIGHBOURS)
+        key = hashlib.sha256(f"{source.path.resolve()} {source.path.stat().st_size}".encode() + kept.tobytes())
+        stored = cache / f"{key.hexdigest()[:20]}.npy"
+        if not stored.exists():
+            decoded = read_frames(timeline, kept, max_pixels=_STORED_PIXELS)
+            _store(stored, ((frame.index, frame.picture) for frame in decoded), kept)
+        frames = np.asarray(np.load(stored, mmap_mode="r"))
+        choices = (spread(np.arange(start, len(kept)), 15) for start in (0, len(kept) // 30))
+        backgrounds = [median_picture(list(frames[choice])) for choice in choices]
+    boxes = clip(source.boxes.select(BOX).to_numpy(), width, height) * frames.shape[2] / width
+    usable = np.isin(labelled, kept) & (boxes[:, 2:].min(axis=1) >= 1)
+    species = source.boxes["species"].to_numpy()[usable]
+    box_frames = np.searchsorted(kept, labelled[usable])
+    return Footage(source.path, frames, backgrounds, box_frames, boxes[usable], species, source.only_clear_fish)
+
+
+def _store(path: Path, pictures: Iterator[tuple[int, Array]], kept: Array) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial, frames = path.with_suffix(".partial"), None
+    for index, picture in pictures:
+        if frames is None:
+            frames = np.lib.format.open_memmap(partial, "w+", np.uint8, (len(kept), *picture.shape))
+        frames[np.searchsorted(kept, index)] = picture
+    del frames
+    partial.replace(path)

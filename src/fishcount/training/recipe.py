@@ -1,0 +1,57 @@
+"""What to train on, and for how long."""
+
+import os
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+
+from fishcount.errors import FormatError
+
+
+@dataclass(frozen=True)
+class Source:
+    """A folder of crops, of videos or stills with their labels, or of several of these."""
+
+    path: Path
+    labels: Path | None = None
+    """Labels kept outside the folder."""
+    only: tuple[str, ...] = ("*",)
+    """Patterns for the names of the videos to use."""
+    share: float = 1.0
+    """Its weight among the detector's training patches."""
+    names: bool = True
+    """Whether the model names its species. If not they only shape the embedding and count as strangers."""
+    not_fish: tuple[str, ...] = ()
+    """Patterns for labels that are not fish."""
+    crowds: tuple[str, ...] = ()
+    """Patterns for labels whose one box holds many fish; such areas are neither fish nor water."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    sources: tuple[Source, ...]
+    backbone: str | None = None
+    """A timm model to start from. Without one, training starts from the weights of an existing model."""
+    detector_steps: int = 3000
+    identifier_steps: int = 2000
+    learning_rate: float = 0.0005
+    hold_out_share: float = 0.2
+    """The share of recordings that the identifier does not see, to measure and calibrate it on."""
+    leave_out: tuple[str, ...] = ()
+    """Species that the identifier does not see, to measure how it treats strangers."""
+    seed: int = 0
+
+
+def read_recipe(path: Path) -> Recipe:
+    """Read a TOML recipe. Paths may hold environment variables, and are relative to the recipe."""
+    try:
+        settings = tomllib.loads(path.read_text("utf-8-sig"))
+        sources = tuple(Source(**_typed(source, path.parent)) for source in settings.pop("source"))
+        return Recipe(sources, **_typed(settings, path.parent))
+    except (OSError, ValueError, TypeError, KeyError) as error:
+        raise FormatError(f"{path}: not a training recipe ({error})") from error
+
+
+def _typed(settings: dict, folder: Path) -> dict:
+    paths = {key: folder / os.path.expandvars(settings[key]) for key in ("path", "labels") if key in settings}
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in settings.items()} | paths

@@ -1,0 +1,121 @@
+"""Decoding chosen frames, and as few others as the codec allows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.video.reformatter import VideoReformatter
+from av.video.stream import VideoStream
+
+from fishcount.geometry import Array, Picture, resize, size_within
+from fishcount.video.timeline import MAX_FRAME_PIXELS, Timeline, open_video, packets, stamp_of
+
+_MAX_REORDER = 16
+"""No codec stores a frame further than this from its place on screen."""
+
+
+@dataclass(frozen=True)
+class Frame:
+    index: int
+    time_s: float
+    picture: Picture
+    """Upright, and perhaps smaller than the video."""
+    damaged: bool = False
+    """The decoder had to invent part of it."""
+
+
+def read_frames(
+    timeline: Timeline, wanted: Array, *, max_pixels: int = MAX_FRAME_PIXELS, threads: int = 1
+) -> Iterator[Frame]:
+    """Yield the `wanted` frames (ascending indices). Any that cannot be decoded are left out."""
+    width, height = size_within(timeline.width, timeline.height, max_pixels)
+    reformatter = VideoReformatter()
+    with open_video(timeline.path) as (file, stream):
+        stream.codec_context.thread_count = threads
+        stream.codec_context.thread_type = "AUTO"
+        for run in _runs(timeline, np.asarray(wanted, int)):
+            for index, frame in _decode_run(timeline, file, stream, run):
+                picture = _upright(reformatter, frame, timeline.quarter_turns, width, height)
+                yield Frame(index, float(timeline.times[index]), picture, frame.is_corrupt)
+
+
+def _runs(timeline: Timeline, wanted: Array) -> list[Array]:
+    """Split where jumping to a keyframe is quicker than decoding up to it."""
+    if not timeline.seekable:
+        return [wanted] if len(wanted) else []
+    starts = timeline.keyframes[np.searchsorted(timeline.keyframes, wanted, side="right") - 1]
+    return [run for run in np.split(wanted, np.flatnonzero(starts[1:] - wanted[:-1] > 6) + 1) if len(run)]
+
+
+def _decode_run(
+    timeline: Timeline, file: InputContainer, stream: VideoStream, run: Array
+) -> Iterator[tuple[int, av.VideoFrame]]:
+    start = int(timeline.keyframes[np.searchsorted(timeline.keyframes, run[0], side="right") - 1])
+    source = _packets_from(timeline, file, stream, start)
+    if timeline.stamps_name_frames:
+        index_of = dict(zip(timeline.stamps[run].tolist(), run.tolist(), strict=True))
+        horizon = timeline.stamps[min(run[-1] + 2 * _MAX_REORDER, len(timeline.stamps) - 1)]
+        for frame in _decode(stream, _needed(source, stream, set(index_of), horizon)):
+            if frame.pts in index_of:
+                yield index_of.pop(frame.pts), frame
+    else:
+        chosen = set(run.tolist())
+        for index, frame in zip(range(start, run[-1] + 1), _decode(stream, source), strict=False):
+            if index in chosen:
+                yield index, frame
+
+
+def _packets_from(timeline: Timeline, file: InputContainer, stream: VideoStream, start: int) -> Iterator[av.Packet]:
+    if not timeline.seekable:
+        yield from (packet for number, packet in enumerate(packets(file, stream)) if number >= start)
+        return
+    stamp = int(timeline.stamps[start])
+    if start == 0 and not stream.codec_context.is_open:
+        yield from packets(file, stream)
+        return
+    # Some demuxers land past the keyframe asked for, so step back until it is met.
+    for back_s in (0, 1, 10, timeline.times[start] + 10):
+        file.seek(max(stamp - round(back_s / (stream.time_base or 1)), min(stamp, 0)), stream=stream)
+        source = packets(file, stream)
+        for packet in source:
+            if stamp_of(packet) == stamp or (start == 0 and back_s > 0):
+                yield packet
+                yield from source
+                return
+            if packet.is_keyframe and (stamp_of(packet) or 0) > stamp:
+                break
+
+
+def _needed(source: Iterator[av.Packet], stream: VideoStream, awaited: set[int], horizon: int) -> Iterator[av.Packet]:
+    """Packets up to the last awaited one. The decoder passes over those that are neither awaited nor referred to."""
+    for packet in source:
+        if packet.pts is not None and packet.pts > horizon:
+            return
+        stream.codec_context.skip_frame = "DEFAULT" if packet.pts is None or packet.pts in awaited else "NONREF"
+        awaited.discard(packet.pts)
+        yield packet
+        if not awaited and not stream.codec_context.field_order > 1:
+            return
+
+
+def _decode(stream: VideoStream, source: Iterator[av.Packet]) -> Iterator[av.VideoFrame]:
+    """Decode past damaged packets, then drain the decoder."""
+    for group in (source, [None]):
+        for packet in group:
+            try:
+                yield from stream.decode(packet)
+            except av.FFmpegError:
+                continue
+
+
+def _upright(reformatter: VideoReformatter, frame: av.VideoFrame, turns: int, width: int, height: int) -> Picture:
+    if turns % 2:
+        width, height = height, width
+    if frame.interlaced_frame:
+        # The two fields show a moving fish in two places, so keep one.
+        picture = resize(reformatter.reformat(frame, format="rgb24").to_ndarray()[::2], width, height)
+    else:
+        picture = reformatter.reformat(frame, width, height, "rgb24", interpolation="AREA").to_ndarray()
+    return np.ascontiguousarray(np.rot90(picture, turns))

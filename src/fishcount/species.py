@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 UNIDENTIFIED = "unidentified"
+NOT_FISH = "not a fish"
 SPECIES_TABLE = Path(__file__).with_name("species.csv")
 _NO_SPECIES = frozenset({"", "fish", "na", "n/a", "none", "null", "unknown", "unknownfish", UNIDENTIFIED})
 

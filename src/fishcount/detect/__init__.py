@@ -1,0 +1,50 @@
+"""Finding fish in frames. A new detector is one module and one entry in DETECTORS."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import fields
+from importlib import import_module
+from typing import Any, Protocol, get_args, get_type_hints
+
+from fishcount.errors import FishcountError
+from fishcount.geometry import Array, Picture
+from fishcount.video.decode import Frame
+
+DETECTORS = {
+    "network": "network.Network",
+    "fast": "fast.Fast",
+    "backproj": "backproj.BackProj",
+    "gmm": "gmm.Gmm",
+}
+"""Each is imported only when it is used."""
+
+
+class Detector(Protocol):
+    """A frozen dataclass whose fields are its parameters."""
+
+    def detect(self, frames: Iterable[Frame], scene: Sequence[Picture]) -> Iterator[tuple[Frame, Array]]:
+        """Yield each frame with its rows of x, y, w, h and a score from 0 to 1, in pixels of `frame.picture`.
+
+        `frames` is an unbroken stretch of about a minute at most, and may be read only once. `scene` holds about a
+        dozen pictures of the same size from the minutes around it, for a model of the background.
+        """
+        ...
+
+
+def make_detector(name: str, parameters: Mapping[str, Any]) -> Detector:
+    """Build a detector from its name and parameters, whose values may be text as typed on a command line."""
+    if name not in DETECTORS:
+        raise FishcountError(f"no detector is called {name!r}; there are {', '.join(DETECTORS)}")
+    module, class_name = DETECTORS[name].split(".")
+    kind = getattr(import_module(f"{__name__}.{module}"), class_name)
+    types = {field.name: get_type_hints(kind)[field.name] for field in fields(kind)}
+    values = {}
+    for key, value in parameters.items():
+        if key not in types:
+            raise FishcountError(f"the {name} detector has no parameter {key!r}; it has {', '.join(types)}")
+        choices = get_args(types[key])
+        try:
+            values[key] = choices[choices.index(value)] if choices else types[key](value)
+        except ValueError:
+            expected = " or ".join(choices) or {int: "a whole number"}.get(types[key], "a number")
+            raise FishcountError(f"the {name} detector's {key} must be {expected}, not {value!r}") from None
+    return kind(**values)

@@ -9,9 +9,10 @@ import numpy as np
 from fishcount.demo.drawing import LOOKS, draw_fish, overlay
 from fishcount.detect.motion import Light, Moment, motion_planes
 from fishcount.geometry import Array, areas, centres, clip, resize
+from fishcount.species import NOT_FISH
 from fishcount.training.augment import add_noise, log_uniform, oval, random_water
 from fishcount.training.footage import Footage
-from fishcount.training.sources import CROWD, NOT_FISH
+from fishcount.training.sources import CROWD
 from fishcount.training.specimens import Specimen, moving_spot
 
 _USUAL_PIXELS = 720 * 405

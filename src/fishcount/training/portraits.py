@@ -10,9 +10,8 @@ from fishcount.demo.drawing import LOOKS, draw_fish, draw_reef, overlay
 from fishcount.geometry import Array, Picture, centres, resize
 from fishcount.identify.framing import CROP_MARGIN, CROP_SIDE
 from fishcount.pictures import decode_picture, encode_jpeg
-from fishcount.species import UNIDENTIFIED
+from fishcount.species import NOT_FISH, UNIDENTIFIED
 from fishcount.training.augment import add_noise, log_uniform, oval, random_water
-from fishcount.training.sources import NOT_FISH
 from fishcount.training.specimens import Specimen
 
 _SPARE_PROTOTYPES = 8

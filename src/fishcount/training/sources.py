@@ -10,11 +10,10 @@ from fishcount.errors import FishcountError
 from fishcount.formats.labels import Labels
 from fishcount.formats.reading import find_labels, read_labels
 from fishcount.pictures import is_picture
-from fishcount.species import spellings
+from fishcount.species import NOT_FISH, spellings
 from fishcount.training.recipe import Source
 from fishcount.video.files import files_under, is_video
 
-NOT_FISH = "not a fish"
 CROWD = "crowd"
 
 

@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 
 from fishcount.geometry import Array, Picture, areas, resize, shared_area, size_within
+from fishcount.species import NOT_FISH
 from fishcount.training.footage import Footage
-from fishcount.training.sources import CROWD, NOT_FISH
+from fishcount.training.sources import CROWD
 from fishcount.video.scene import spread
 
 _MARGIN = 0.3
@@ -108,5 +109,5 @@ def _fish_in_crop(picture: Picture) -> Array:
     ring = np.maximum(*np.abs(np.mgrid[:32, :32] - 15.5)) / 16
     between, middle, rim = small[(ring > 0.55) & (ring < 0.7)], small[ring < 0.25], small[ring > 0.9][::2]
     to_fish, to_water = (np.sort(np.abs(between[:, None] - part).sum(axis=2))[:, 5] for part in (middle, rim))
-    inset = 0.24 if np.mean(to_fish < to_water) < 0.17 else 0.06
+    inset = 0.23 if np.mean(to_fish < to_water) < 0.13 and min(picture.shape[:2]) > 60 else 0.06
     return np.array([inset, inset, 1 - 2 * inset, 1 - 2 * inset]) * np.tile(picture.shape[1::-1], 2)

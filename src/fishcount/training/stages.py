@@ -9,14 +9,14 @@ import numpy as np
 from fishcount.errors import FormatError
 from fishcount.geometry import Array
 from fishcount.pictures import read_picture
-from fishcount.species import UNIDENTIFIED
+from fishcount.species import NOT_FISH, UNIDENTIFIED
 from fishcount.training.fit import fit
 from fishcount.training.footage import Footage, load_footage
 from fishcount.training.networks import Detector, Identifier, detector_loss, identifier_loss
 from fishcount.training.patches import PatchMaker
 from fishcount.training.portraits import CROP_GROUP, PortraitMaker
 from fishcount.training.recipe import Recipe
-from fishcount.training.sources import NOT_FISH, gather
+from fishcount.training.sources import gather
 from fishcount.training.specimens import Specimen, labelled_specimens, scenery_specimens
 from fishcount.training.targets import targets_of
 

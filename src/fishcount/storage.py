@@ -1,0 +1,66 @@
+"""Folders that fishcount owns, and writes that a crash cannot leave half done."""
+
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from fishcount.errors import FishcountError
+
+_DESKTOP_LITTER = {"desktop.ini", "thumbs.db"}
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path with the same suffix. It takes `path`'s place, whole, when the block ends well."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    try:
+        yield scratch
+        with scratch.open("rb+") as file:
+            os.fsync(file.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def key_of(*parts: object) -> str:
+    """A short name for whatever is made from these parts."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:20]
+
+
+def write_manifest(folder: Path, kind: str, version: int, content: dict[str, Any]) -> None:
+    with replacing(folder / f"{kind}.json") as scratch:
+        scratch.write_text(json.dumps({"format": f"fishcount {kind}", "version": version} | content, indent=1) + "\n")
+
+
+def read_manifest(folder: Path, kind: str, version: int) -> dict[str, Any]:
+    """The content of `survey.json` or `model.json`, if this release can read it."""
+    path = folder / f"{kind}.json"
+    if not path.is_file():
+        cause = f"not a fishcount {kind} (it has no {path.name})" if folder.exists() else "no such folder"
+        raise FishcountError(f"{folder}: {cause}")
+    try:
+        content = json.loads(path.read_bytes())
+        is_ours, is_newer = content.pop("format") == f"fishcount {kind}", content.pop("version") > version
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise FishcountError(f"{path}: damaged, or not fishcount's") from error
+    if not is_ours:
+        raise FishcountError(f"{path}: not fishcount's")
+    if is_newer:
+        raise FishcountError(f"{folder}: made by a newer fishcount; upgrade to open it")
+    return content
+
+
+def check_output_folder(folder: Path, kind: str, version: int) -> None:
+    """Refuse a folder that holds anything but an earlier survey or model."""
+    if folder.exists() and not folder.is_dir():
+        raise FishcountError(f"{folder}: a file is in the way of the {kind}'s folder")
+    if (folder / f"{kind}.json").exists():
+        read_manifest(folder, kind, version)
+    elif any(not (path.name.startswith(".") or path.name.lower() in _DESKTOP_LITTER) for path in folder.glob("*")):
+        raise FishcountError(f"{folder}: holds something other than a fishcount {kind}; choose a new or empty folder")

@@ -35,10 +35,10 @@ class Recipe:
     detector_steps: int = 3000
     identifier_steps: int = 2000
     learning_rate: float = 0.0005
-    hold_out_share: float = 0.2
-    """The share of recordings that the identifier does not see, to measure and calibrate it on."""
+    hold_out: tuple[str, ...] = ()
+    """Patterns for the names of videos that the identifier does not see, to measure and calibrate it on."""
     leave_out: tuple[str, ...] = ()
-    """Species that the identifier does not see, to measure how it treats strangers."""
+    """Patterns for species that the identifier does not see, to measure how it treats strangers."""
     seed: int = 0
 
 

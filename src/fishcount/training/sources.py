@@ -39,7 +39,7 @@ def gather(source: Source) -> Material:
     if not source.path.is_dir():
         raise FishcountError(f"{source.path}: no such folder")
     files = list(files_under(source.path))
-    videos = [str(file) for file in files if is_video(file) and _fits(file.name, source.only)]
+    videos = [str(file) for file in files if is_video(file) and fits(file.name, source.only)]
     pictures = [file for file in files if is_picture(file)]
     clips = []
     for labels in [read_labels(source.labels)] if source.labels else find_labels(source.path):
@@ -65,8 +65,8 @@ def _clips(labels: Labels, footage: list[str], source: Source) -> list[Clip]:
 
 
 def _meaning(label: str, source: Source) -> str:
-    return NOT_FISH if _fits(label, (NOT_FISH, *source.not_fish)) else CROWD if _fits(label, source.crowds) else label
+    return NOT_FISH if fits(label, (NOT_FISH, *source.not_fish)) else CROWD if fits(label, source.crowds) else label
 
 
-def _fits(name: str, patterns: tuple[str, ...]) -> bool:
+def fits(name: str, patterns: tuple[str, ...]) -> bool:
     return any(fnmatch(name.casefold(), pattern.casefold()) for pattern in patterns)

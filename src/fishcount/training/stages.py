@@ -16,7 +16,7 @@ from fishcount.training.networks import Detector, Identifier, detector_loss, ide
 from fishcount.training.patches import PatchMaker
 from fishcount.training.portraits import CROP_GROUP, PortraitMaker
 from fishcount.training.recipe import Recipe
-from fishcount.training.sources import gather
+from fishcount.training.sources import fits, gather
 from fishcount.training.specimens import Specimen, labelled_specimens, scenery_specimens
 from fishcount.training.targets import targets_of
 
@@ -53,6 +53,15 @@ def load_stock(recipe: Recipe, work: Path) -> Stock:
             stock.named.update({specimen.species for specimen in specimens} - {UNIDENTIFIED, NOT_FISH})
         stock.specimens.extend(specimens)
     return stock
+
+
+def portrait_maker(stock: Stock, recipe: Recipe) -> PortraitMaker:
+    seen = [
+        specimen
+        for specimen in stock.specimens
+        if not (fits(specimen.species, recipe.leave_out) or fits(Path(specimen.group).name, recipe.hold_out))
+    ]
+    return PortraitMaker(seen, stock.named & {specimen.species for specimen in seen})
 
 
 def patch_batch(maker: PatchMaker, rng: np.random.Generator) -> list[Array]:

@@ -68,8 +68,8 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
     try:
         if path.stat().st_size == 0:
             raise VideoError(f"{path}: the file is empty")
-        # An absolute path is never taken for a protocol, and the whitelist keeps a playlist off the network.
-        with av.open(str(path.absolute()), options={"protocol_whitelist": "file"}, metadata_errors="ignore") as file:
+        # The whitelist keeps a playlist that poses as a video off the network.
+        with av.open(path, options={"protocol_whitelist": "file"}) as file:
             stream = file.streams.best("video")
             if not isinstance(stream, VideoStream) or not stream.codec_context or stream.name in _TEXT_AS_VIDEO:
                 raise VideoError(f"{path}: the file holds no video")

@@ -19,6 +19,16 @@ def areas(boxes: Array) -> Array:
     return boxes[..., 2] * boxes[..., 3]
 
 
+def lengths(boxes: Array) -> Array:
+    """The longer side, as a yardstick for distances; that of a speck is rounded up."""
+    return np.maximum(np.maximum(boxes[..., 2], boxes[..., 3]), 12)
+
+
+def size_change(first: Array, second: Array) -> Array:
+    """The logarithm of how many times larger, along a side, the larger box is."""
+    return np.abs(np.log((areas(first) + 16) / (areas(second) + 16))) / 2
+
+
 def shared_area(first: Array, second: Array) -> Array:
     """The area that boxes have in common; the two arrays broadcast against each other."""
     near = np.maximum(first[..., :2], second[..., :2])

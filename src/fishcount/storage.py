@@ -4,10 +4,13 @@ import hashlib
 import json
 import os
 import uuid
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from fishcount.errors import FishcountError
 
@@ -26,6 +29,21 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def save_arrays(path: Path, **arrays: Any) -> None:
+    with replacing(path) as scratch:
+        np.savez(scratch, allow_pickle=False, **arrays)
+
+
+def load_arrays(path: Path, *names: str) -> dict[str, Any]:
+    """The named arrays of an .npz file, or all. Single values come back as plain ones."""
+    try:
+        with np.load(path) as saved:
+            arrays = {name: saved[name] for name in names or saved.files}
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+        raise FishcountError(f"{path}: missing or damaged; delete it and count again ({error})") from error
+    return {name: array.item() if array.ndim == 0 else array for name, array in arrays.items()}
 
 
 def key_of(*parts: object) -> str:

@@ -1,0 +1,1 @@
+"""A drawn reef clip, for trying fishcount with no footage at hand."""

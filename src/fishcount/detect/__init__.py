@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from importlib import import_module
+from pathlib import Path
 from typing import Any, Protocol, get_args, get_type_hints
 
 from fishcount.errors import FishcountError
@@ -30,14 +31,17 @@ class Detector(Protocol):
         ...
 
 
-def make_detector(name: str, parameters: Mapping[str, Any]) -> Detector:
-    """Build a detector from its name and parameters, whose values may be text as typed on a command line."""
+def make_detector(name: str, parameters: Mapping[str, Any], weights: Path | None = None) -> Detector:
+    """Build a detector from its name and parameters, whose values may be text as typed on a command line.
+
+    A detector with a field called `weights` gets the model's.
+    """
     if name not in DETECTORS:
         raise FishcountError(f"no detector is called {name!r}; there are {', '.join(DETECTORS)}")
     module, class_name = DETECTORS[name].split(".")
     kind = getattr(import_module(f"{__name__}.{module}"), class_name)
     types = {field.name: get_type_hints(kind)[field.name] for field in fields(kind)}
-    values = {}
+    values: dict[str, Any] = {"weights": weights} if types.pop("weights", None) else {}
     for key, value in parameters.items():
         if key not in types:
             raise FishcountError(f"the {name} detector has no parameter {key!r}; it has {', '.join(types)}")

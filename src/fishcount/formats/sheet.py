@@ -5,7 +5,7 @@ import io
 import re
 import zipfile
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NoReturn
 
@@ -38,6 +38,16 @@ class Sheet:
 
     def text(self, column: str) -> pl.Series:
         return self.cells[column] if column in self else pl.repeat(None, len(self.cells), dtype=pl.String, eager=True)
+
+    def where(self, rows: pl.Series) -> "Sheet":
+        return replace(self, cells=self.cells.filter(rows))
+
+    def without(self, column: str, pattern: str) -> "Sheet":
+        return replace(self, cells=self.cells.with_columns(pl.col(column).str.replace(pattern, "")))
+
+    @staticmethod
+    def is_blank(text: str | None) -> bool:
+        return text is None or text in _BLANKS
 
     def numbers(self, column: str, *, whole: bool = False, required: bool = False) -> pl.Series:
         """A column as numbers, with a decimal point or comma, and null where blank."""

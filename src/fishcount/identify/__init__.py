@@ -1,22 +1,27 @@
 """Naming fish. An identifier turns crops into embeddings; a head turns a track's mean embedding into a species."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-from fishcount.geometry import Array, Picture
+if TYPE_CHECKING:
+    from fishcount.geometry import Array, Picture
 
 IDENTIFIERS = {"network": "network.NetworkIdentifier", "siani": "fusion.Fusion"}
 """Each is imported only when it is used."""
 
 
 class Identifier(Protocol):
-    crop_margin: float
-    """What it wants around a box, on each side, as a share of the box's size."""
+    @property
+    def crop_margin(self) -> float:
+        """What it wants around a box, on each side, as a share of the box's size."""
+        ...
 
     @classmethod
-    def load(cls, model: Path) -> "Identifier":
+    def load(cls, model: Path) -> Identifier:
         """Load from the files named `identifier.*` in a model's folder."""
         ...
 

@@ -10,6 +10,7 @@ from fishcount.training.targets import Targets
 
 EMBEDDING_SIZE = 256
 COSINE_SCALE = 16.0
+PLANE_SCALE = 1 / 40
 _NECK = 64
 _SKIPPED_BY_LABELLERS = 22 * 22
 
@@ -39,13 +40,16 @@ class Detector(nn.Module):
             nn.init.constant_(layer.bias, bias)  # type: ignore[arg-type]
 
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
-        features, levels = (planes.permute(0, 3, 1, 2).float() - 128) / 40, []
+        return self.cells((planes.permute(0, 3, 1, 2).float() - 128) * PLANE_SCALE)
+
+    def cells(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        levels = []
         for level, lateral in zip(self.levels, self.laterals, strict=True):
             features = level(features)
             levels.append(lateral(features))
         middle = self.blend(levels[1] + functional.interpolate(levels[2], scale_factor=2))
         features = self.head(levels[0] + functional.interpolate(middle, scale_factor=2))
-        with torch.autocast(planes.device.type, enabled=False):
+        with torch.autocast(features.device.type, enabled=False):
             features = features.float()
             return self.fish(features)[:, 0], STRIDE * (self.sides(features).clamp(max=5).exp() - 1)
 

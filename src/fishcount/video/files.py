@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from fishcount.errors import FishcountError
@@ -39,7 +39,7 @@ def files_under(folder: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in sorted(names, key=natural_order) if name[0] != ".")
 
 
-def find_videos(inputs: Iterable[Path]) -> list[Path]:
+def find_videos(inputs: Iterable[Path], is_footage: Callable[[Path], bool] = is_video) -> list[Path]:
     """The videos named, and those in the folders named, each once, as absolute paths."""
     found: dict[Path, Path] = {}
     for given in inputs:
@@ -47,7 +47,7 @@ def find_videos(inputs: Iterable[Path]) -> list[Path]:
         if not path.exists():
             raise FishcountError(f"{given}: no such file or folder")
         if path.is_dir():
-            videos = [file for file in files_under(path) if is_video(file)]
+            videos = [file for file in files_under(path) if is_footage(file)]
             if not videos:
                 raise FishcountError(f"{given}: no videos in this folder")
         else:

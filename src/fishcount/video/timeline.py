@@ -1,5 +1,6 @@
 """When each frame of a video is shown, read from its packets without decoding them."""
 
+import zlib
 from array import array
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ from av.video.stream import VideoStream
 
 from fishcount.errors import VideoError
 from fishcount.geometry import Array
+from fishcount.storage import key_of
 
 MAX_FRAME_PIXELS = 8192 * 8192
 _TEXT_AS_VIDEO = {"ansi", "bintext", "idf", "xbin"}
@@ -34,6 +36,10 @@ class Timeline:
     """The container's own timestamps of the same frames."""
     keyframes: Array
     """The frames at which decoding can start."""
+    is_reordered: Array
+    """Frames stored after a later one. Few others depend on them, so they are the cheapest to skip."""
+    digest: str
+    """Of the coded pictures: the same wherever the file is, and whatever it is called."""
     stamps_name_frames: bool
     """False where decoded frames must be counted instead: AVI, or a clock that restarts within the file."""
     seekable: bool
@@ -50,11 +56,18 @@ class Timeline:
         return float(self.times[-1]) + self.frame_s
 
     def frames_at(self, rate: float | None) -> Array:
-        """The first frame in each 1/rate seconds, or every frame."""
+        """One frame in each 1/rate seconds, or every frame."""
         if rate is None:
             return np.arange(len(self.times))
         # The slack keeps timestamps that were rounded to milliseconds in their own interval.
-        return np.unique(np.floor((self.times + 0.0015) * rate), return_index=True)[1]
+        interval = np.floor((self.times + 0.0015) * rate)
+        by_choice = np.lexsort((self.is_reordered, interval))
+        return by_choice[np.unique(interval[by_choice], return_index=True)[1]]
+
+    def times_of(self, frames: Array) -> Array:
+        """When frames are shown; the clock runs on for any past the last."""
+        last = len(self.times) - 1
+        return self.times[np.minimum(frames, last)] + np.maximum(frames - last, 0) * self.frame_s
 
     def frames_of(self, frames: Array, times: Array) -> Array:
         """Labels' frame numbers; where one is NaN, the frame shown nearest to the label's time."""
@@ -99,9 +112,10 @@ def read_timeline(path: Path) -> Timeline:
         tick = float(stream.time_base or 1)
         step = max(1, round(1 / float(stream.average_rate or stream.guessed_rate or 25) / tick))
         stamps, is_key = array("q"), array("b")
-        first, all_stamped = None, True
+        first, all_stamped, checksum = None, True, 0
         for packet in packets(file, stream):
             first = first or _first_frame(stream, packet)
+            checksum = zlib.crc32(memoryview(packet), checksum)
             if not packet.is_discard:
                 stamp = stamp_of(packet)
                 all_stamped &= packet.pts is not None
@@ -122,7 +136,20 @@ def read_timeline(path: Path) -> Timeline:
         width, height = (first.height, first.width) if turns % 2 else (first.width, first.height)
         keyframes = np.union1d([0], np.flatnonzero(keys[order]))
         stated = _stated_duration(file, stream, int(stamped.min()) * tick)
-        return Timeline(path, width, height, turns, ticks * tick, stamped[order], keyframes, named, steady, stated)
+        return Timeline(
+            path,
+            width,
+            height,
+            turns,
+            times=ticks * tick,
+            stamps=stamped[order],
+            keyframes=keyframes,
+            is_reordered=(stamped < np.maximum.accumulate(stamped))[order] & named,
+            digest=key_of(checksum, zlib.crc32(ticks * tick), width, height, turns),
+            stamps_name_frames=named,
+            seekable=steady,
+            stated_duration_s=stated,
+        )
 
 
 def _first_frame(stream: VideoStream, packet: av.Packet | None) -> av.VideoFrame | None:

@@ -1,0 +1,139 @@
+"""The commands that make a survey."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import fishcount
+from fishcount.errors import FishcountError
+
+Output = Annotated[Path, Parameter(name=["--output", "-o"])]
+
+
+def demo(*, output: Output = Path("demo-survey")) -> int:
+    """Draw a short synthetic reef clip and count its fish.
+
+    Parameters
+    ----------
+    output
+        The folder for the clip and its results.
+    """
+    from fishcount.cli import display
+
+    display.say("This clip is synthetic: drawn fish, counted by the real pipeline. It shows use, not accuracy.")
+    with display.progress_bar() as progress:
+        survey = fishcount.demo(output, progress=progress)
+    return display.summarise(survey)
+
+
+def count(
+    inputs: list[Path],
+    /,
+    *,
+    output: Output,
+    model: Path | None = None,
+    detector: str = "network",
+    parameters: Annotated[tuple[str, ...], Parameter(name="--set", show_default=False)] = (),
+    rate: str = "auto",
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    deployments: Path | None = None,
+    by_folder: Annotated[bool, Parameter(negative=())] = False,
+    settle: bool = True,
+    snapshot: float | None = None,
+    ignore: Annotated[tuple[str, ...], Parameter(show_default=False)] = (),
+    line: str | None = None,
+    species: str | None = None,
+) -> int:
+    """Count the fish in videos. Run it again to resume, or to pick up new files.
+
+    Parameters
+    ----------
+    inputs
+        Videos, or folders that are searched all the way down.
+    output
+        The survey's folder.
+    model
+        A model's folder, instead of the one that ships or that this survey was taught.
+    detector
+        network, fast, backproj or gmm.
+    parameters
+        One of the detector's parameters, as NAME=VALUE. May be repeated.
+    rate
+        Frames analysed each second, or all. auto is every frame up to 640 x 480, and 5 above.
+    jobs
+        Worker processes; by default one for each core.
+    scheduler
+        The address of a Dask scheduler whose workers see the same files.
+    deployments
+        A CSV or xlsx table of each deployment's files, window, position and so on.
+    by_folder
+        Make one deployment of each folder's files.
+    settle
+        Count only while the camera is at rest.
+    snapshot
+        Take MeanCount over one frame in each so many seconds.
+    ignore
+        An area to ignore, as X,Y,W,H in pixels or shares of the picture. May be repeated.
+    line
+        Count passage over the line X1,Y1,X2,Y2.
+    species
+        The species that can occur, parted by commas.
+    """
+    from fishcount.cli import display
+
+    if wrong := [pair for pair in parameters if "=" not in pair]:
+        raise FishcountError(f"--set takes NAME=VALUE, not {wrong[0]!r}")
+    with display.progress_bar() as progress:
+        survey = fishcount.count(
+            inputs,
+            output,
+            model=model,
+            detector=detector,
+            parameters=dict(pair.split("=", 1) for pair in parameters),
+            rate=rate,
+            deployments=deployments,
+            by_folder=by_folder,
+            settle=settle,
+            snapshot_s=snapshot,
+            ignore=[_numbers("--ignore", area) for area in ignore],
+            line=_numbers("--line", line) if line else (),
+            species=[name.strip() for name in (species or "").split(",") if name.strip()],
+            jobs=jobs,
+            scheduler=scheduler,
+            progress=progress,
+        )
+    return display.summarise(survey)
+
+
+def identify(
+    inputs: list[Path], /, *, labels: Path, output: Output, model: Path | None = None, jobs: int | None = None
+) -> int:
+    """Name the fish in boxes that you already have.
+
+    Parameters
+    ----------
+    inputs
+        Videos or stills, or folders of them.
+    labels
+        A file or folder of boxes, in any format that fishcount reads.
+    output
+        The survey's folder.
+    model
+        A model's folder, instead of the one that ships.
+    jobs
+        Worker processes; by default one for each core.
+    """
+    from fishcount.cli import display
+
+    with display.progress_bar() as progress:
+        survey = fishcount.identify(inputs, labels, output, model=model, jobs=jobs, progress=progress)
+    return display.summarise(survey)
+
+
+def _numbers(option: str, text: str) -> list[float]:
+    try:
+        return [float(part) for part in text.replace(",", " ").split()]
+    except ValueError:
+        raise FishcountError(f"{option} takes four numbers parted by commas, not {text!r}") from None

@@ -1,0 +1,1 @@
+"""One deployment in, one box table out: `chunks` analyses a minute of video, and `assemble` joins the minutes."""

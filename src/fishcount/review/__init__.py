@@ -1,0 +1,1 @@
+"""The local page on which a person checks, corrects and teaches."""

@@ -1,0 +1,1 @@
+"""A survey: the folder on disk, the batch that fills it, a person's corrections, and the tables."""

@@ -1,0 +1,46 @@
+"""Labelled boxes as the pipeline takes them, for `identify`."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from fishcount.formats.labels import BOX, Labels
+from fishcount.geometry import Array
+from fishcount.pictures import is_picture
+from fishcount.pipeline.analysis import GIVEN
+from fishcount.survey.records import Video
+from fishcount.survey.store import Store
+from fishcount.survey.tasks import load_timeline
+from fishcount.video.files import find_videos, is_video
+
+
+def footage_for(labels: Labels, inputs: Sequence[Path]) -> list[Path]:
+    """The videos among the inputs, or the stills if the labels speak of stills."""
+    return find_videos(inputs, is_picture if any(is_picture(Path(name)) for name in labels.videos) else is_video)
+
+
+def frames_of(boxes: pl.DataFrame, video: Video, store: Store) -> Array:
+    """The frame of each of a video's labelled boxes, also where the labels count in time."""
+    if not boxes["frame"].has_nulls():
+        return boxes["frame"].to_numpy()
+    timeline = load_timeline(Path(video.path), store.path_of("index", video.index))
+    return timeline.frames_of(boxes["frame"].to_numpy(), boxes["time_s"].to_numpy())
+
+
+def given_boxes(labels: Labels, store: Store) -> Callable[[Video], Array]:
+    by_video = labels.boxes.partition_by("video", as_dict=True)
+
+    def boxes_of(video: Video) -> Array:
+        boxes = by_video.get((video.path,), labels.boxes.clear())
+        given = np.zeros(len(boxes), GIVEN)
+        given["frame"], given["box"] = frames_of(boxes, video, store), boxes.select(BOX).to_numpy()
+        given["score"] = boxes["score"].fill_null(1).to_numpy()
+        # Track numbers are used only if they can be right: on every box, and never twice in a frame.
+        tracks = boxes["track"].rank("dense").fill_null(0).to_numpy().astype(int) - 1
+        is_sound = (tracks >= 0).all() and len(np.unique(np.c_[tracks, given["frame"]], axis=0)) == len(given)
+        given["track"] = tracks if is_sound else -1
+        return given
+
+    return boxes_of

@@ -1,0 +1,191 @@
+"""The survey's tables, from its samples."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from fishcount.counts import abundance, crossings
+from fishcount.geometry import Array
+from fishcount.species import UNIDENTIFIED
+from fishcount.survey.records import Record
+from fishcount.survey.sample import Sample
+
+COUNTS = pl.Schema(
+    {"deployment": pl.String, "species": pl.String, "max_n": pl.Int64, "max_n_time_s": pl.Float64}
+    | {"likely_max_n": pl.Int64, "mean_count": pl.Float64, "first_arrival_s": pl.Float64, "tracks": pl.Int64}
+    | {"boxes": pl.Int64, "max_n_video": pl.String, "max_n_frame": pl.Int64, "max_n_checked": pl.Boolean}
+    | {"checked_tracks": pl.Int64, "status": pl.String}
+)
+PASSAGE = pl.Schema(
+    {"deployment": pl.String, "species": pl.String, "hour": pl.Int64, "hour_start": pl.String}
+    | {"forward": pl.Int64, "backward": pl.Int64, "net": pl.Int64, "analysed_s": pl.Float64}
+)
+DEPLOYMENTS = pl.Schema(
+    {"deployment": pl.String, "start_s": pl.Float64, "end_s": pl.Float64, "all_fish_max_n": pl.Int64}
+    | {"analysed_s": pl.Float64, "analysis_status": pl.String, "settled": pl.Boolean, "start_time": pl.String}
+)
+VIDEOS = pl.Schema(
+    {"video": pl.String, "deployment": pl.String, "status": pl.String, "duration_s": pl.Float64}
+    | {"analysed_s": pl.Float64, "message": pl.String, "start_s": pl.Float64}
+    | {"width": pl.Int64, "height": pl.Int64, "frames": pl.Int64}
+)
+BOXES = pl.Schema(
+    {"video": pl.String, "frame": pl.Int64, "time_s": pl.Float64, "track": pl.Int64}
+    | dict.fromkeys(("x", "y", "w", "h", "score"), pl.Float64)
+    | {"species": pl.String, "likely_species": pl.String, "species_score": pl.Float64}
+    | {"deployment": pl.String, "checked": pl.Boolean}
+)
+_MOST_MARGIN = 0.04
+"""Of the picture's width: however large a fish is, it need go no further past a counting line."""
+
+
+class Tally(NamedTuple):
+    """All that the tables need of a sample, so that only one sample is in memory at a time."""
+
+    counts: dict[str, dict[str, Any]]
+    """For each species that is seen or likely, its row of counts.csv."""
+    all_fish_max_n: int | None
+    analysed_s: float
+    shows_absence: bool
+    """False if the window is empty or the camera never settled: then a zero would mean nothing."""
+    hours: dict[int, float]
+    passes: Counter[tuple[str, int, int]]
+    """By species, hour and direction."""
+    max_n_at: dict[str, int]
+
+
+def tally(sample: Sample) -> Tally:
+    record, frames = sample.record, sample.analysis.frames
+    at, track = (sample.analysis.boxes[column][sample.counted] for column in ("at", "track"))
+    present = np.flatnonzero(np.bincount(track, minlength=1))
+    names = sorted({*sample.species[present], *sample.likely_species[present]})
+    counts, max_n_at = {}, {}
+    for name in names:
+        is_own = sample.species == name
+        own = is_own[track]
+        found = abundance(at[own], sample.averaged)
+        counts[name] = _zeros(found.mean_count) | {
+            "max_n": found.max_n,
+            "likely_max_n": abundance(at[(sample.likely_species == name)[track]], sample.averaged).max_n,
+            "tracks": int(is_own[present].sum()),
+            "boxes": int(own.sum()),
+            "checked_tracks": int((is_own & sample.checked)[present].sum()),
+        }
+        if found.max_n_at is not None:
+            max_n_at[name], peak = found.max_n_at, frames[found.max_n_at]
+            counts[name] |= {
+                "max_n_time_s": round(float(peak["time_s"]), 3),
+                "first_arrival_s": round(max(float(frames["time_s"][found.first_at]) - record.window[0], 0), 3),
+                "max_n_video": record.videos[peak["video"]].path,
+                "max_n_frame": int(peak["frame"]),
+                "max_n_checked": bool(sample.checked[track[own & (at == found.max_n_at)]].all()),
+            }
+    analysed_s = round(float(frames["span_s"][sample.in_window].sum(dtype=float)), 3)
+    shows_absence = analysed_s > 0 and (record.settled is not None or record.design.start_s is not None)
+    all_fish = abundance(at, sample.averaged).max_n or (0 if shows_absence else None)
+    return Tally(counts, all_fish, analysed_s, shows_absence, *_passage(sample), max_n_at)
+
+
+def _zeros(mean_count: float | None) -> dict[str, Any]:
+    row = dict.fromkeys(("max_n", "likely_max_n", "tracks", "boxes", "checked_tracks"), 0)
+    return row | {"mean_count": None if mean_count is None else round(mean_count, 6), "max_n_checked": False}
+
+
+def _passage(sample: Sample) -> tuple[dict[int, float], Counter[tuple[str, int, int]]]:
+    if not sample.record.design.line:
+        return {}, Counter()
+    frames, boxes = sample.analysis.frames, sample.analysis.boxes[sample.counted]
+    hour = ((frames["time_s"] + _first_hour(sample.record)[1]) // 3600).astype(int)
+    seconds = np.bincount(hour[sample.in_window], frames["span_s"][sample.in_window])
+    line = sample.in_pixels(sample.record.design.line).tolist()
+    rows, directions = crossings(boxes["track"], boxes["box"], line, _MOST_MARGIN * sample.size[0])
+    names, hours = sample.species[boxes["track"][rows]], hour[boxes["at"][rows]]
+    passes = Counter(zip(names.tolist(), hours.tolist(), directions.tolist(), strict=True))
+    return {number: round(float(time), 3) for number, time in enumerate(seconds) if time}, passes
+
+
+def _first_hour(record: Record) -> tuple[datetime | None, float]:
+    """The full hour in which the deployment starts, if its clock time is known, and the seconds since."""
+    if "T" not in (record.design.start_time or ""):
+        return None, 0
+    start = datetime.fromisoformat(str(record.design.start_time))
+    return start.replace(minute=0, second=0), 60 * start.minute + start.second
+
+
+def species_of(tallies: Iterable[Tally]) -> list[str]:
+    return [*sorted({name for one in tallies for name in one.counts} - {UNIDENTIFIED}), UNIDENTIFIED]
+
+
+def counts_table(records: Sequence[Record], tallies: Mapping[str, Tally]) -> pl.DataFrame:
+    species, rows = species_of(tallies.values()), []
+    for record in records:
+        if one := tallies.get(record.name):
+            for name in species:
+                row = one.counts.get(name, _zeros(0.0))
+                if one.shows_absence or row["max_n"]:
+                    rows.append({"deployment": record.name, "species": name, "status": record.status} | row)
+    return pl.DataFrame(rows, schema=COUNTS)
+
+
+def passage_table(records: Sequence[Record], tallies: Mapping[str, Tally]) -> pl.DataFrame:
+    species = species_of(tallies.values())
+    rows = []
+    for record in (record for record in records if record.name in tallies):
+        one, first = tallies[record.name], _first_hour(record)[0]
+        for name in species:
+            for hour, seconds in one.hours.items():
+                forward, backward = one.passes[name, hour, 1], one.passes[name, hour, -1]
+                start = first and (first + timedelta(hours=hour)).isoformat()
+                if one.shows_absence or forward or backward:
+                    rows.append((record.name, name, hour, start, forward, backward, forward - backward, seconds))
+    return pl.DataFrame(rows, schema=PASSAGE, orient="row")
+
+
+def deployments_table(records: Sequence[Record], tallies: Mapping[str, Tally]) -> pl.DataFrame:
+    rows = []
+    for record in records:
+        row = {"deployment": record.name, "analysis_status": record.status, "start_time": record.design.start_time}
+        if one := tallies.get(record.name):
+            start, end = record.window
+            row |= {"start_s": round(start, 3), "end_s": round(max(min(end, record.duration_s), start), 3)}
+            row |= {"all_fish_max_n": one.all_fish_max_n, "analysed_s": one.analysed_s}
+            row |= {"settled": record.settled is not None}
+        rows.append(row)
+    own = dict.fromkeys(name for record in records for name in record.columns)
+    return pl.DataFrame(rows, schema=DEPLOYMENTS).with_columns(
+        pl.Series(f"{name}_given" if name in DEPLOYMENTS else name, [record.columns.get(name) for record in records])
+        for name in own
+    )
+
+
+def videos_table(records: Sequence[Record]) -> pl.DataFrame:
+    rows = [
+        vars(video) | {"video": video.path, "deployment": record.name} for record in records for video in record.videos
+    ]
+    table = pl.DataFrame(rows, schema=VIDEOS).with_columns(pl.col("duration_s", "start_s").round(3))
+    return table.with_columns(pl.col("duration_s", "width", "height", "frames").replace(0, None))
+
+
+def box_table(sample: Sample, rows: Array, first_track: int) -> pl.DataFrame:
+    """The chosen boxes in order of time, with their tracks numbered from `first_track`."""
+    boxes = sample.analysis.boxes[rows]
+    boxes = boxes[np.argsort(boxes["at"], kind="stable")]
+    frames, track = sample.analysis.frames[boxes["at"]], boxes["track"]
+    columns = {
+        "video": pl.Series([video.path for video in sample.record.videos]).gather(frames["video"]),
+        "frame": frames["frame"],
+        "time_s": frames["time_s"].round(4),
+        "track": track.astype(np.int64) + first_track,
+        **dict(zip("xywh", boxes["box"].astype(float).round(2).T, strict=True)),
+        "score": pl.Series(boxes["score"].astype(float).round(3), nan_to_null=True),
+        "species": pl.Series(sample.species.tolist(), dtype=pl.String).gather(track),
+        "likely_species": pl.Series(sample.likely_species.tolist(), dtype=pl.String).gather(track),
+        "species_score": sample.species_score.round(4)[track],
+        "deployment": pl.repeat(sample.record.name, len(boxes), eager=True),
+        "checked": sample.checked[track],
+    }
+    return pl.DataFrame(columns, schema=BOXES)

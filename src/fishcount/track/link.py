@@ -1,0 +1,68 @@
+"""Joining pieces of track across occlusions, chunks and chapters, by place, speed, size and looks."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fishcount.geometry import Array, centres, lengths, size_change
+
+LONGEST_GAP_S = 1.8
+_LOOKS_WEIGHT = 1.2
+_BLOCK = 2000
+"""Ends compared at once, which bounds memory in a dense school."""
+
+
+class _Ends(NamedTuple):
+    time_s: Array
+    box: Array
+    velocity: Array
+
+
+def link_pieces(piece: Array, at: Array, times: Array, boxes: Array, embeddings: Array) -> Array:
+    """The track of each piece, numbered from 0 in order of appearance.
+
+    `piece`, `at` (a row of `times`) and `boxes` have a row for each box, sorted by piece and then by time.
+    """
+    count = len(embeddings)
+    first, stop = np.searchsorted(piece, np.arange(count)), np.searchsorted(piece, np.arange(count), side="right")
+    starts = _ends(first, np.minimum(first + 3, stop - 1), at, times, boxes)
+    ends = _ends(stop - 1, np.maximum(stop - 4, first), at, times, boxes)
+    by_start = np.argsort(starts.time_s, kind="stable")
+    blocks = (np.arange(block, min(block + _BLOCK, count)) for block in range(0, count, _BLOCK))
+    joins = np.vstack([np.zeros((0, 3)), *(_joins(block, ends, starts, by_start, embeddings) for block in blocks)])
+    previous, continued = np.full(count, -1), np.zeros(count, bool)
+    for earlier, later in joins[np.argsort(joins[:, 2], kind="stable"), :2].astype(int).tolist():
+        if not continued[earlier] and previous[later] < 0:
+            previous[later], continued[earlier] = earlier, True
+    track, tracks = np.zeros(count, np.int32), 0
+    for one in by_start.tolist():
+        track[one] = tracks if previous[one] < 0 else track[previous[one]]
+        tracks += previous[one] < 0
+    return track
+
+
+def _ends(outer: Array, inner: Array, at: Array, times: Array, boxes: Array) -> _Ends:
+    took = times[at[outer]] - times[at[inner]]
+    velocity = (centres(boxes[outer]) - centres(boxes[inner])) / np.where(took == 0, 1, took)[:, None]
+    return _Ends(times[at[outer]], boxes[outer], velocity)
+
+
+def _joins(block: Array, ends: _Ends, starts: _Ends, by_start: Array, embeddings: Array) -> Array:
+    """Rows of earlier piece, later piece and cost, for the plausible pairs."""
+    low, high = np.searchsorted(
+        starts.time_s[by_start], [ends.time_s[block], ends.time_s[block] + LONGEST_GAP_S], side="right"
+    )
+    earlier = np.repeat(block, high - low)
+    later = by_start[np.arange(len(earlier)) + np.repeat(high - np.cumsum(high - low), high - low)]
+    gap = starts.time_s[later] - ends.time_s[earlier]
+    was, now = ends.box[earlier], starts.box[later]
+    moved, length = centres(now) - centres(was), np.maximum(lengths(was), lengths(now))
+    # It may have swum on as it went in, or as it came out, or have waited.
+    guesses = (ends.velocity[earlier], starts.velocity[later], np.zeros((1, 2)))
+    miss = np.min([np.linalg.norm(moved - velocity * gap[:, None], axis=1) for velocity in guesses], axis=0)
+    cost = miss / length / (1.5 + gap) + 0.5 * size_change(was, now) + 0.15 * gap
+    earlier, later, cost = earlier[cost < 1], later[cost < 1], cost[cost < 1]
+    one, other = (embeddings[rows].astype(np.float32) for rows in (earlier, later))
+    scale = np.linalg.norm(one, axis=1) * np.linalg.norm(other, axis=1)
+    cost += _LOOKS_WEIGHT * np.where(scale > 0, 1 - (one * other).sum(axis=1) / np.maximum(scale, 1e-9), 0)
+    return np.column_stack([earlier, later, cost])[cost < 1]

@@ -11,14 +11,12 @@ from fishcount.counts import snapshots
 from fishcount.geometry import Array, centres
 from fishcount.identify.head import Head
 from fishcount.pipeline.analysis import Analysis
-from fishcount.species import NOT_FISH, UNIDENTIFIED, spellings
+from fishcount.species import NOT_FISH, UNIDENTIFIED
 from fishcount.survey.corrections import ADDED_TRACKS, Mark
+from fishcount.survey.naming import name_tracks
 from fishcount.survey.records import Record
 from fishcount.survey.transfer import Placed, apply_marks
 
-SMALLEST_NAMED = 14.0
-"""The side, in pixels, of a square of the same area as the smallest box that can be named."""
-_LEAST_FISH_SCORE = 0.3
 _ANCHOR_S = 0.5
 
 
@@ -38,14 +36,7 @@ class Sample:
     @classmethod
     def named(cls, record: Record, analysis: Analysis, head: Head, may_reject: bool = True) -> "Sample":
         """By the model alone."""
-        possible = set(spellings(record.design.species, head.species).values()) or None
-        likely, score, fish_score = head.judge(analysis.embeddings, possible)
-        likely, seen = likely.astype(object), analysis.tracks["crops"] > 0
-        likely[~seen], score[~seen] = UNIDENTIFIED, 0
-        species = likely.copy()
-        species[(score < head.naming_score) | (analysis.tracks["size"] < SMALLEST_NAMED)] = UNIDENTIFIED
-        species[seen & (fish_score < _LEAST_FISH_SCORE) & may_reject] = NOT_FISH
-        return cls(record, analysis, species, likely, score, {})
+        return cls(record, analysis, *name_tracks(analysis, head, record.design.species, may_reject), {})
 
     def corrected(self, marks: Sequence[Placed]) -> "Sample":
         """A sample that the model alone named, with all of a person's marks, oldest first."""

@@ -1,0 +1,24 @@
+"""What the model alone says of each track."""
+
+from collections.abc import Sequence
+
+from fishcount.geometry import Array
+from fishcount.identify.head import Head
+from fishcount.pipeline.analysis import Analysis
+from fishcount.species import NOT_FISH, UNIDENTIFIED, spellings
+
+_SMALLEST_NAMED = 14.0
+"""The side, in pixels, of a square of the same area as the smallest box that can be named."""
+_LEAST_FISH_SCORE = 0.3
+
+
+def name_tracks(analysis: Analysis, head: Head, listed: Sequence[str], may_reject: bool) -> tuple[Array, Array, Array]:
+    """Each track's species, likely species and species score. `listed` are the species that can occur, if known."""
+    possible = set(spellings(listed, head.species).values()) or None
+    likely, score, fish_score = head.judge(analysis.embeddings, possible)
+    likely, seen = likely.astype(object), analysis.tracks["crops"] > 0
+    likely[~seen], score[~seen] = UNIDENTIFIED, 0
+    species = likely.copy()
+    species[(score < head.naming_score) | (analysis.tracks["size"] < _SMALLEST_NAMED)] = UNIDENTIFIED
+    species[seen & (fish_score < _LEAST_FISH_SCORE) & may_reject] = NOT_FISH
+    return species, likely, score

@@ -1,1 +1,1 @@
-"""Making models. Only `networks`, `fit`, `export` and `full` import torch."""
+"""Making models. Only `networks`, `fit`, `stages`, `export` and `full` import torch."""

@@ -35,17 +35,27 @@ class Recipe:
     detector_steps: int = 3000
     identifier_steps: int = 2000
     learning_rate: float = 0.0005
+    hold_out_share: float = 0.15
+    """The share of videos and crops that the identifier does not see, to measure it on."""
     hold_out: tuple[str, ...] = ()
-    """Patterns for the names of videos that the identifier does not see, to measure and calibrate it on."""
+    """Patterns for the names of further such videos."""
     leave_out: tuple[str, ...] = ()
     """Patterns for species that the identifier does not see, to measure how it treats strangers."""
+    stranger_bar: float = 0.4
+    """The cosine to its prototype that a species must pass. Higher names fewer strangers, and fewer known fish."""
+    naming_score: float = 0.6
     seed: int = 0
 
 
 def read_recipe(path: Path) -> Recipe:
-    """Read a TOML recipe. Paths may hold environment variables, and are relative to the recipe."""
+    """Read a TOML recipe. Paths may hold environment variables, and are relative to the recipe.
+
+    `like` names a recipe beside it that gives whatever this one does not.
+    """
     try:
         settings = tomllib.loads(path.read_text("utf-8-sig"))
+        if "like" in settings:
+            settings = tomllib.loads((path.parent / settings.pop("like")).read_text("utf-8-sig")) | settings
         sources = tuple(Source(**_typed(source, path.parent)) for source in settings.pop("source"))
         return Recipe(sources, **_typed(settings, path.parent))
     except (OSError, ValueError, TypeError, KeyError) as error:

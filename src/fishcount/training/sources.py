@@ -1,9 +1,11 @@
 """Finding the labelled clips, stills and crops in a training source."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from fishcount.errors import FishcountError
@@ -11,6 +13,8 @@ from fishcount.formats.labels import Labels
 from fishcount.formats.reading import find_labels, read_labels
 from fishcount.pictures import is_picture
 from fishcount.species import NOT_FISH, spellings
+from fishcount.survey.survey import Survey
+from fishcount.survey.tables import box_table
 from fishcount.training.recipe import Source
 from fishcount.video.files import files_under, is_video
 
@@ -34,8 +38,14 @@ class Material:
     """Each picture of one fish, with its species."""
 
 
+def is_survey(path: Path) -> bool:
+    return (path / "survey.json").is_file()
+
+
 def gather(source: Source) -> Material:
     """Pair footage with its labels. Pictures that no labels speak of are crops, named by their folder."""
+    if is_survey(source.path):
+        return Material(source, list(_reviewed_clips(Survey(source.path))), [])
     if not source.path.is_dir():
         raise FishcountError(f"{source.path}: no such folder")
     files = list(files_under(source.path))
@@ -52,6 +62,19 @@ def gather(source: Source) -> Material:
     if not clips and not crops:
         raise FishcountError(f"{source.path}: no labelled videos or stills, and no folders of crops")
     return Material(source, clips, crops)
+
+
+def _reviewed_clips(survey: Survey) -> Iterator[Clip]:
+    """The tracks that a person checked. The others on those frames are neither surely fish nor surely water."""
+    for sample in (survey.sample(name) for name in survey.marks if survey.records[name].analysis):
+        boxes = box_table(sample, np.ones(len(sample.analysis.boxes), bool), 0)
+        boxes = boxes.filter(pl.col("checked").any().over("video", "frame"))
+        boxes = boxes.with_columns(species=pl.when("checked").then("species").otherwise(pl.lit(CROWD)))
+        for video in sample.record.videos:
+            if len(own := boxes.filter(video=video.path)):
+                if not (path := survey.locate(video)):
+                    raise FishcountError(f"{video.path}: not found; count again where the footage now is")
+                yield Clip(path, own, only_clear_fish=True)
 
 
 def _clips(labels: Labels, footage: list[str], source: Source) -> list[Clip]:

@@ -33,7 +33,7 @@ class Specimen:
     @classmethod
     def of_crop(cls, picture: Picture, species: str, group: str) -> "Specimen":
         picture = resize(picture, *size_within(picture.shape[1], picture.shape[0], _STORED_PIXELS))
-        return cls(picture, _fish_in_crop(picture), species, group)
+        return cls(picture, fish_in_crop(picture), species, group)
 
 
 def labelled_specimens(footage: Footage) -> Iterator[Specimen]:
@@ -103,7 +103,7 @@ def _outline(picture: Picture, behind: Picture, box: Array) -> Array | None:
     return cv2.GaussianBlur(cv2.drawContours(np.zeros_like(mask), [shape], 0, 255, cv2.FILLED), (0, 0), 0.7)
 
 
-def _fish_in_crop(picture: Picture) -> Array:
+def fish_in_crop(picture: Picture) -> Array:
     """The fish's box. Some crops are tight and some leave half a fish of water all round; colour tells which."""
     small = resize(picture, 32, 32).astype(np.float32)
     ring = np.maximum(*np.abs(np.mgrid[:32, :32] - 15.5)) / 16

@@ -1,7 +1,9 @@
 """Training each network on a recipe's material."""
 
 import logging
+from collections import defaultdict
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -55,13 +57,28 @@ def load_stock(recipe: Recipe, work: Path) -> Stock:
     return stock
 
 
-def portrait_maker(stock: Stock, recipe: Recipe) -> PortraitMaker:
-    seen = [
-        specimen
-        for specimen in stock.specimens
-        if not (fits(specimen.species, recipe.leave_out) or fits(Path(specimen.group).name, recipe.hold_out))
-    ]
-    return PortraitMaker(seen, stock.named & {specimen.species for specimen in seen})
+def split_specimens(stock: Stock, recipe: Recipe) -> tuple[list[Specimen], list[Specimen]]:
+    """Those that the identifier learns from, and those of its species that are kept out to measure it.
+
+    Whole videos are kept out, and the last of each species' crops, but never so many that a species goes short.
+    """
+    usable = [specimen for specimen in stock.specimens if not fits(specimen.species, recipe.leave_out)]
+    by_species = defaultdict(list)
+    for row, specimen in enumerate(usable):
+        if specimen.species in stock.named:
+            by_species[specimen.species].append(row)
+    groups = sorted({usable[row].group for rows in by_species.values() for row in rows} - {CROP_GROUP})
+    held = {specimen.group for specimen in usable if fits(Path(specimen.group).name, recipe.hold_out)}
+    for group in np.random.default_rng(recipe.seed).permutation(groups)[: round(recipe.hold_out_share * len(groups))]:
+        if all(np.mean([usable[row].group in {*held, group} for row in rows]) <= 0.5 for rows in by_species.values()):
+            held.add(str(group))
+    is_out = np.array([specimen.group in held for specimen in usable])
+    for rows in by_species.values():
+        crops = [row for row in rows if usable[row].group == CROP_GROUP]
+        is_out[crops[len(crops) - int(recipe.hold_out_share * len(crops)) :]] = True
+    seen = list(compress(usable, ~is_out))
+    named = stock.named & {specimen.species for specimen in seen}
+    return seen, [specimen for specimen in compress(usable, is_out) if specimen.species in named]
 
 
 def patch_batch(maker: PatchMaker, rng: np.random.Generator) -> list[Array]:

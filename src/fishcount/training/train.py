@@ -10,7 +10,7 @@ from fishcount.survey.counting import PathLike, as_paths
 from fishcount.training.recipe import Recipe, Source, read_recipe
 
 if TYPE_CHECKING:
-    from fishcount.training.tuning import Tuning
+    from fishcount.training.tuning import Tuned
 
 
 def train(
@@ -56,7 +56,7 @@ def train(
     return train_fully(recipe, folder, base, steps)
 
 
-def tune(sources: PathLike | Iterable[PathLike], detector: str, *, trials: int = 40) -> "Tuning":
+def tune(sources: PathLike | Iterable[PathLike], detector: str, *, trials: int = 40) -> "Tuned":
     """Search for the parameters with which a classic detector does best on labelled videos."""
     from fishcount.training import tuning
 

@@ -16,7 +16,8 @@ from fishcount.geometry import Array
 from fishcount.identify.fusion import DETAIL, Fusion, features, margins
 from fishcount.model import Model
 from fishcount.storage import key_of, replacing
-from fishcount.training.examples import Examples, collect, cut_boxes
+from fishcount.training.crops import cut_boxes
+from fishcount.training.examples import Examples, collect
 from fishcount.training.recipe import Source
 from fishcount.training.siani import Lesson, train_siani
 from fishcount.training.sources import Material, gather

@@ -14,7 +14,8 @@ from fishcount.identify import load_identifier
 from fishcount.identify.fusion import margins
 from fishcount.pictures import encode_jpeg
 from fishcount.species import NOT_FISH, UNIDENTIFIED
-from fishcount.training.examples import NO_CLIP, Examples, collect
+from fishcount.training.crops import NO_CLIP
+from fishcount.training.examples import Examples, collect
 from fishcount.training.recipe import Source
 from fishcount.training.siani import SUBMITTED, Lesson, calibrated_head, train_siani
 from fishcount.training.sources import gather

@@ -16,7 +16,8 @@ from fishcount.identify.fusion import DETAIL, Fusion, features
 from fishcount.identify.head import Head
 from fishcount.model import Model, check_model_folder
 from fishcount.species import NOT_FISH, UNIDENTIFIED
-from fishcount.training.examples import NO_CLIP, Examples, collect
+from fishcount.training.crops import NO_CLIP
+from fishcount.training.examples import Examples, collect
 from fishcount.training.recipe import Source
 from fishcount.training.sources import gather
 from fishcount.training.svms import Fitted, Kernel, fit_combiner, fit_svm

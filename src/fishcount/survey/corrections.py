@@ -13,6 +13,8 @@ from fishcount.errors import FishcountError
 from fishcount.survey.store import Store
 
 LOG = "corrections.jsonl"
+_LINE_ENDING = b'+00:00"}'
+"""An action's last field is its time."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,12 @@ class Mark:
     analysis: str
     track: int
     """The track in that analysis. A fish that it missed has a number of its own, from ADDED_TRACKS up."""
+    hidden_after: Sequence[int] = ()
+    """Frames of `boxes` after which the fish is out of sight until the next."""
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.species, str) and self.track >= 0 and {len(row) for row in self.boxes} == {5}):
+            raise ValueError("a mark needs a species, a track and rows of frame, x, y, w, h")
 
 
 ADDED_TRACKS = 1_000_000_000
@@ -70,8 +78,9 @@ def read_actions(survey: Path, offset: int = 0) -> tuple[list[Action], int]:
             saved = json.loads(line)
             actions.append(Action(**saved | {"marks": [Mark(**mark) for mark in saved["marks"]]}))
         except (ValueError, TypeError, KeyError) as error:
-            if line.rstrip().endswith(b'+00:00"}'):
-                raise FishcountError(f"{path}: a line is damaged ({error}): {line[:60]!r}") from error
+            if line.rstrip().endswith(_LINE_ENDING):
+                cause = f"the line that ends {line[-100:].decode(errors='replace')} is damaged ({error})"
+                raise FishcountError(f"{path}: {cause}; mend or delete that line") from error
             # A line without its ending was never confirmed, and may still be being written.
             if content.endswith(line):
                 end -= len(line)

@@ -1,9 +1,10 @@
 """A deployment as it is counted: its analysis, named by the model, corrected by a person and cut to its design."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 
@@ -15,9 +16,11 @@ from fishcount.species import NOT_FISH, UNIDENTIFIED
 from fishcount.survey.corrections import ADDED_TRACKS, Mark
 from fishcount.survey.naming import name_tracks
 from fishcount.survey.records import Record
-from fishcount.survey.transfer import Placed, apply_marks
+from fishcount.survey.transfer import Placed, ranges, transfer, with_added
 
-_ANCHOR_S = 0.5
+_ANCHOR_STEP = 0.4
+"""A mark keeps one of its track's boxes each time that the fish has moved by this share of its shorter side."""
+_FREE_OF_NAMES = ("in_window", "averaged", "in_view", "starts", "boxes_in_view", "crowd", "seconds_in_window")
 
 
 @dataclass(frozen=True)
@@ -42,23 +45,52 @@ class Sample:
         """A sample that the model alone named, with all of a person's marks, oldest first."""
         if not marks:
             return self
-        analysis, decided = apply_marks(self.analysis, str(self.record.analysis), marks)
-        more = len(analysis.tracks) - len(self.species)
-        species, likely = (np.append(names, [UNIDENTIFIED] * more) for names in (self.species, self.likely_species))
-        species, likely, score = (
-            species.astype(object),
-            likely.astype(object),
-            np.append(self.species_score, [0] * more),
-        )
-        for track, mark in decided.items():
+        here = self.record.analysis
+        foreign = [placed for placed in marks if placed[1].analysis != here]
+        own = {placed[1].track: placed for placed in marks if placed[1].analysis == here}
+        added = [own[track] for track in own if track >= ADDED_TRACKS]
+        laid = self._derived([id(mark) for _, mark in foreign], lambda: self._transferred(foreign))
+        whole = laid._derived([mark.track for _, mark in added], lambda: laid._with_added(added))
+        decided = laid.marks | {track: mark for track, (_, mark) in own.items() if track < len(self.species)}
+        if laid.marks:
+            order = {id(mark): order for order, (_, mark) in enumerate(marks)}
+            decided |= {t: mark for t, mark in laid.marks.items() if order[id(mark)] > order[id(decided[t])]}
+        return whole._decided(decided | dict(enumerate((mark for _, mark in added), len(laid.species))))
+
+    def _derived(self, key: list[int], make: Callable[[], "Sample"]) -> "Sample":
+        """Keeps the last one made. Most marks move no box, so a review seldom waits for another."""
+        if key and vars(self).get("_derived_by") != key:
+            vars(self).update(_last_derived=make(), _derived_by=key)
+        return vars(self)["_last_derived"] if key else self
+
+    def _transferred(self, marks: Sequence[Placed]) -> "Sample":
+        sample = self._grown(*transfer(self.analysis, self.record.videos, marks))
+        vars(sample)["_made_from"] = marks  # Their ids are its key, so no other object may come to have one.
+        return sample
+
+    def _with_added(self, marks: Sequence[Placed]) -> "Sample":
+        return self._grown(with_added(self.analysis, marks), {})
+
+    def _grown(self, analysis: Analysis, marks: dict[int, Mark]) -> "Sample":
+        unnamed = np.full(len(analysis.tracks) - len(self.species), UNIDENTIFIED, object)
+        species, likely = np.append(self.species, unnamed), np.append(self.likely_species, unnamed)
+        return Sample(self.record, analysis, species, likely, np.pad(self.species_score, (0, len(unnamed))), marks)
+
+    def _decided(self, marks: dict[int, Mark]) -> "Sample":
+        species, likely, score = self.species.copy(), self.likely_species.copy(), self.species_score.copy()
+        for track, mark in marks.items():
             species[track] = mark.species
             if mark.species != NOT_FISH:
                 likely[track], score[track] = mark.species, float(mark.species != UNIDENTIFIED)
-        return Sample(self.record, analysis, species, likely, score, decided)
+        sample = Sample(self.record, self.analysis, species, likely, score, marks)
+        vars(sample).update({name: getattr(self, name) for name in _FREE_OF_NAMES})
+        return sample
 
     @cached_property
     def checked(self) -> Array:
-        return np.isin(np.arange(len(self.species)), list(self.marks))
+        checked = np.zeros(len(self.species), bool)
+        checked[list(self.marks)] = True
+        return checked
 
     @cached_property
     def in_window(self) -> Array:
@@ -75,14 +107,43 @@ class Sample:
         return snapshots(frames["time_s"], within, self.record.window[0], every_s) if every_s else within
 
     @cached_property
-    def counted(self) -> Array:
-        """For each box: it is a fish, in the window, and its centre is in no ignored area."""
+    def seconds_in_window(self) -> float:
+        return float(self.analysis.frames["span_s"][self.in_window].sum(dtype=float))
+
+    @cached_property
+    def in_view(self) -> Array:
+        """For each box: it is in the window, and its centre is in no ignored area."""
         boxes = self.analysis.boxes
-        counted = self.in_window[boxes["at"]] & (self.species != NOT_FISH)[boxes["track"]]
+        in_view = self.in_window[boxes["at"]]
         for area in map(self.in_pixels, self.record.design.ignore):
             offset = centres(boxes["box"]) - area[:2]
-            counted &= ~((offset >= 0) & (offset <= area[2:])).all(axis=1)
-        return counted
+            in_view &= ~((offset >= 0) & (offset <= area[2:])).all(axis=1)
+        return in_view
+
+    @cached_property
+    def counted(self) -> Array:
+        """For each box: it is a fish, and in view."""
+        return self.in_view & (self.species != NOT_FISH)[self.analysis.boxes["track"]]
+
+    @cached_property
+    def starts(self) -> Array:
+        """The row of each track's first box, and then the number of boxes."""
+        return np.searchsorted(self.analysis.boxes["track"], np.arange(len(self.species) + 1, dtype=np.int32))
+
+    @cached_property
+    def boxes_in_view(self) -> Array:
+        """How many each track has."""
+        return np.diff(self.starts) - np.bincount(self.analysis.boxes["track"][~self.in_view], None, len(self.species))
+
+    @cached_property
+    def crowd(self) -> Array:
+        """For each frame, how many boxes are in view, rejected or not."""
+        return np.bincount(self.analysis.boxes["at"][self.in_view], minlength=len(self.analysis.frames))
+
+    def rows_in_view(self, tracks: Array) -> Array:
+        """The rows of these tracks' boxes that are in view."""
+        rows = ranges(self.starts[tracks], self.starts[tracks + 1])
+        return rows[self.in_view[rows]]
 
     @property
     def size(self) -> tuple[int, int]:
@@ -93,26 +154,39 @@ class Sample:
 
     def marks_for(self, track: int, species: str, at: int | None = None) -> list[Mark]:
         """Marks that give a track a name, one for each video that it is in. `at` is the frame that was looked at."""
-        earlier = self.marks.get(track)
-        rows = self.analysis.boxes[self.analysis.rows_of(track)]
-        frames = self.analysis.frames[rows["at"]]
-        is_anchor = np.diff(frames["time_s"] // _ANCHOR_S, prepend=-1) != 0
-        is_anchor |= (rows["at"] == at) | (np.diff(frames["video"], append=-1) != 0)
-        if earlier and (self.analysis.tracks["portrait"][track, 0] < 0 or not self.analysis.embeddings[track].any()):
+        if track in self.marks and self.analysis.tracks["portrait"][track, 0] < 0:
             # Only its mark makes this track, so the new mark must take that one's place.
-            return [replace(earlier, species=species)]
-        anchors = np.column_stack([frames["frame"], rows["box"].astype(float).round(1)])
+            return [replace(self.marks[track], species=species)]
+        rows = self.analysis.boxes[self.starts[track] : self.starts[track + 1]]
+        ats, frames = rows["at"], self.analysis.frames
+        boxes = np.rint(rows["box"]).astype(int).tolist()
+        steps = zip(frames["video"][ats].tolist(), ats.tolist(), frames["frame"][ats].tolist(), boxes, strict=True)
         return [
-            self._mark(video, species, anchors[is_anchor & (frames["video"] == video)].tolist(), track)
-            for video in np.unique(frames["video"]).tolist()
+            self._mark(video, species, track, *_anchors(list(own), at)) for video, own in groupby(steps, lambda s: s[0])
         ]
 
     def mark_for_missed(self, at: int, box: Sequence[float], species: str) -> Mark:
         """A mark that adds a fish to one frame."""
         frame = self.analysis.frames[at]
         track = ADDED_TRACKS + secrets.randbelow(2**50)
-        return self._mark(int(frame["video"]), species, [[int(frame["frame"]), *map(float, box)]], track)
+        return self._mark(int(frame["video"]), species, track, [[int(frame["frame"]), *map(float, box)]], [])
 
-    def _mark(self, video: int, species: str, boxes: list[list[float]], track: int) -> Mark:
+    def _mark(self, video: int, species: str, track: int, boxes: list[list[float]], hidden_after: list[int]) -> Mark:
         source = self.record.videos[video]
-        return Mark(source.digest, source.path, species, boxes, str(self.record.analysis), int(track))
+        return Mark(source.digest, source.path, species, boxes, str(self.record.analysis), int(track), hidden_after)
+
+
+def _anchors(steps: Sequence[tuple], looked_at: int | None) -> tuple[list[list[float]], list[int]]:
+    """Enough of a track's boxes to draw the rest between them, and the frames after which it is hidden a while."""
+    anchors, hidden_after = [], []
+    left = top = width = height = slack = -1.0
+    for place, (_, at, frame, (x, y, w, h)) in enumerate(steps, 1):
+        is_last = place == len(steps)
+        vanishes = not is_last and steps[place][1] != at + 1
+        moved = max(abs(x - left), abs(y - top), abs(w - width), abs(h - height))
+        if is_last or vanishes or at == looked_at or moved > slack:
+            anchors.append([frame, x, y, w, h])
+            left, top, width, height, slack = x, y, w, h, -1 if vanishes else _ANCHOR_STEP * min(w, h)
+        if vanishes:
+            hidden_after.append(frame)
+    return anchors, hidden_after

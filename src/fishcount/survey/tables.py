@@ -1,18 +1,18 @@
 """The survey's tables, from its samples."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from datetime import timedelta
 
 import numpy as np
 import polars as pl
 
-from fishcount.counts import abundance, crossings
 from fishcount.geometry import Array
 from fishcount.species import UNIDENTIFIED
 from fishcount.survey.records import Record
 from fishcount.survey.sample import Sample
+from fishcount.survey.tally import Tally as Tally
+from fishcount.survey.tally import first_hour, zeros
+from fishcount.survey.tally import tally as tally
 
 COUNTS = pl.Schema(
     {"deployment": pl.String, "species": pl.String, "max_n": pl.Int64, "max_n_time_s": pl.Float64}
@@ -39,81 +39,6 @@ BOXES = pl.Schema(
     | {"species": pl.String, "likely_species": pl.String, "species_score": pl.Float64}
     | {"deployment": pl.String, "checked": pl.Boolean}
 )
-_MOST_MARGIN = 0.04
-"""Of the picture's width: however large a fish is, it need go no further past a counting line."""
-
-
-class Tally(NamedTuple):
-    """All that the tables need of a sample, so that only one sample is in memory at a time."""
-
-    counts: dict[str, dict[str, Any]]
-    """For each species that is seen or likely, its row of counts.csv."""
-    all_fish_max_n: int | None
-    analysed_s: float
-    shows_absence: bool
-    """False if the window is empty or the camera never settled: then a zero would mean nothing."""
-    hours: dict[int, float]
-    passes: Counter[tuple[str, int, int]]
-    """By species, hour and direction."""
-    max_n_at: dict[str, int]
-
-
-def tally(sample: Sample) -> Tally:
-    record, frames = sample.record, sample.analysis.frames
-    at, track = (sample.analysis.boxes[column][sample.counted] for column in ("at", "track"))
-    present = np.flatnonzero(np.bincount(track, minlength=1))
-    names = sorted({*sample.species[present], *sample.likely_species[present]})
-    counts, max_n_at = {}, {}
-    for name in names:
-        is_own = sample.species == name
-        own = is_own[track]
-        found = abundance(at[own], sample.averaged)
-        counts[name] = _zeros(found.mean_count) | {
-            "max_n": found.max_n,
-            "likely_max_n": abundance(at[(sample.likely_species == name)[track]], sample.averaged).max_n,
-            "tracks": int(is_own[present].sum()),
-            "boxes": int(own.sum()),
-            "checked_tracks": int((is_own & sample.checked)[present].sum()),
-        }
-        if found.max_n_at is not None:
-            max_n_at[name], peak = found.max_n_at, frames[found.max_n_at]
-            counts[name] |= {
-                "max_n_time_s": round(float(peak["time_s"]), 3),
-                "first_arrival_s": round(max(float(frames["time_s"][found.first_at]) - record.window[0], 0), 3),
-                "max_n_video": record.videos[peak["video"]].path,
-                "max_n_frame": int(peak["frame"]),
-                "max_n_checked": bool(sample.checked[track[own & (at == found.max_n_at)]].all()),
-            }
-    analysed_s = round(float(frames["span_s"][sample.in_window].sum(dtype=float)), 3)
-    shows_absence = analysed_s > 0 and (record.settled is not None or record.design.start_s is not None)
-    all_fish = abundance(at, sample.averaged).max_n or (0 if shows_absence else None)
-    return Tally(counts, all_fish, analysed_s, shows_absence, *_passage(sample), max_n_at)
-
-
-def _zeros(mean_count: float | None) -> dict[str, Any]:
-    row = dict.fromkeys(("max_n", "likely_max_n", "tracks", "boxes", "checked_tracks"), 0)
-    return row | {"mean_count": None if mean_count is None else round(mean_count, 6), "max_n_checked": False}
-
-
-def _passage(sample: Sample) -> tuple[dict[int, float], Counter[tuple[str, int, int]]]:
-    if not sample.record.design.line:
-        return {}, Counter()
-    frames, boxes = sample.analysis.frames, sample.analysis.boxes[sample.counted]
-    hour = ((frames["time_s"] + _first_hour(sample.record)[1]) // 3600).astype(int)
-    seconds = np.bincount(hour[sample.in_window], frames["span_s"][sample.in_window])
-    line = sample.in_pixels(sample.record.design.line).tolist()
-    rows, directions = crossings(boxes["track"], boxes["box"], line, _MOST_MARGIN * sample.size[0])
-    names, hours = sample.species[boxes["track"][rows]], hour[boxes["at"][rows]]
-    passes = Counter(zip(names.tolist(), hours.tolist(), directions.tolist(), strict=True))
-    return {number: round(float(time), 3) for number, time in enumerate(seconds) if time}, passes
-
-
-def _first_hour(record: Record) -> tuple[datetime | None, float]:
-    """The full hour in which the deployment starts, if its clock time is known, and the seconds since."""
-    if "T" not in (record.design.start_time or ""):
-        return None, 0
-    start = datetime.fromisoformat(str(record.design.start_time))
-    return start.replace(minute=0, second=0), 60 * start.minute + start.second
 
 
 def species_of(tallies: Iterable[Tally]) -> list[str]:
@@ -125,7 +50,7 @@ def counts_table(records: Sequence[Record], tallies: Mapping[str, Tally]) -> pl.
     for record in records:
         if one := tallies.get(record.name):
             for name in species:
-                row = one.counts.get(name, _zeros(0.0))
+                row = one.counts.get(name, zeros(0.0))
                 if one.shows_absence or row["max_n"]:
                     rows.append({"deployment": record.name, "species": name, "status": record.status} | row)
     return pl.DataFrame(rows, schema=COUNTS)
@@ -135,7 +60,7 @@ def passage_table(records: Sequence[Record], tallies: Mapping[str, Tally]) -> pl
     species = species_of(tallies.values())
     rows = []
     for record in (record for record in records if record.name in tallies):
-        one, first = tallies[record.name], _first_hour(record)[0]
+        one, first = tallies[record.name], first_hour(record)[0]
         for name in species:
             for hour, seconds in one.hours.items():
                 forward, backward = one.passes[name, hour, 1], one.passes[name, hour, -1]

@@ -17,7 +17,7 @@ from fishcount.species import NOT_FISH, UNIDENTIFIED
 from fishcount.training.crops import NO_CLIP
 from fishcount.training.examples import Examples, collect
 from fishcount.training.recipe import Source
-from fishcount.training.siani import SUBMITTED, Lesson, calibrated_head, train_siani
+from fishcount.training.siani import SUBMITTED, Lesson, calibrated_head, thinned, train_siani
 from fishcount.training.sources import gather
 from fishcount.training.svms import fit_svm
 
@@ -130,12 +130,12 @@ assert "torch" not in sys.modules
 def test_labelled_videos_train_a_model_that_is_measured_on_unseen_ones(tmp_path):
     model = train_siani([write_videos(tmp_path / "videos", 3)], tmp_path / "model")
     assert model.made["examples"] == {CLOWN: 24, HUMBUG: 24}
-    assert (model.made["held_out_boxes"], model.made["held_out_accuracy"]) == (48, 1)
+    assert (model.made["lesson"]["kept_out"], model.made["lesson"]["accuracy"]) == ("videos", 1)
     assert (judge(model, crops_of(HUMBUG, 5, seed=9)).species_score > model.head.naming_score).all()
 
 
 def test_one_video_trains_but_measures_nothing(tmp_path):
-    assert train_siani([write_videos(tmp_path / "videos", 1)], tmp_path / "model").made["held_out_accuracy"] is None
+    assert "lesson" not in train_siani([write_videos(tmp_path / "videos", 1)], tmp_path / "model").made
 
 
 def test_the_cap_is_shared_between_crops_and_boxes(crops, tmp_path):
@@ -153,6 +153,25 @@ def test_every_svm_sees_every_species_and_an_unseen_video_is_in_one_fold(groups)
         assert set(species[lesson.folds != fold]) == set(species)
     for clip in set(clips[lesson.unseen_clip]):
         assert len(set(lesson.folds[lesson.unseen_clip & (clips == clip)])) == 1
+
+
+@pytest.mark.parametrize(("most", "kept"), [(500, [5, 40, 100]), (105, [5, 40, 60]), (46, [5, 20, 20])])
+def test_too_many_examples_are_taken_from_the_commonest_species(most, kept):
+    species = np.repeat(list("abc"), [5, 40, 100])
+    examples = thinned(Examples(np.zeros((145, 4, 4), np.uint8), species, np.arange(145) % 3 - 1), most)
+    assert np.unique(examples.species, return_counts=True)[1].tolist() == kept
+
+
+@pytest.mark.parametrize(
+    ("species", "descriptor", "complaint"), [(101, "hog", "up to 100 species"), (2, "wld:32x32", "coarser grids")]
+)
+def test_what_would_not_fit_in_memory_is_refused(tmp_path, species, descriptor, complaint):
+    picture = encode_jpeg(np.zeros((8, 8, 3), np.uint8))
+    for number in range(606):
+        (folder := tmp_path / "crops" / f"fish {number % species}").mkdir(parents=True, exist_ok=True)
+        (folder / f"{number}.jpg").write_bytes(picture)
+    with pytest.raises(FishcountError, match=complaint):
+        train_siani([Source(tmp_path / "crops")], tmp_path / "model", descriptors=[descriptor])
 
 
 def test_calibration_recovers_planted_chances():

@@ -1,5 +1,6 @@
 """Training a SIANI model: descriptors, SVMs and their fusion. It needs no torch."""
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,8 +17,9 @@ from fishcount.identify.fusion import DETAIL, Fusion, features
 from fishcount.identify.head import Head
 from fishcount.model import Model, check_model_folder
 from fishcount.species import NOT_FISH, UNIDENTIFIED
-from fishcount.training.crops import NO_CLIP
+from fishcount.training.crops import NO_CLIP, capped
 from fishcount.training.examples import Examples, collect
+from fishcount.training.heads import lesson_report
 from fishcount.training.recipe import Source
 from fishcount.training.sources import gather
 from fishcount.training.svms import Fitted, Kernel, fit_combiner, fit_svm
@@ -28,8 +30,8 @@ FOLDS = 5
 NAMING_SCORE = 0.8
 CAUTIOUS = (1.7, -0.1)
 """The head's slope and bar where no video can measure them: what a model of crops alone earned on reef video."""
-_MOST_EXAMPLES = 15000
-"""A kernel matrix takes about 20 bytes for each pair of examples."""
+_MOST_EXAMPLES, _MOST_SPECIES, _MOST_NUMBERS = 10_000, 100, 500_000_000
+"""Each allows about 2 GB: of kernel for pairs of examples, of scores for pairs of species, and of descriptors."""
 
 
 class Lesson(NamedTuple):
@@ -68,13 +70,13 @@ def train_siani(
     _check_settings(names, kernel, components, max_per_species)
     check_model_folder(output)
     examples, too_few = _without_rare_species(collect([gather(source) for source in sources], max_per_species))
-    if len(examples) > _MOST_EXAMPLES:
-        raise FishcountError(f"{len(examples)} examples are over the limit of {_MOST_EXAMPLES}; lower max_per_species")
+    examples = thinned(examples, _MOST_EXAMPLES)
+    if len(examples) * sum(Layout.parse(name).length for name in names) > _MOST_NUMBERS:
+        raise FishcountError(f"{', '.join(names)} need too much memory for {len(examples)} examples; use coarser grids")
     lesson = Lesson.of(examples)
     first = [lesson.fit(name) for name in names]
     combiner, held_out = fit_combiner([fit.held_out for fit in first], lesson.labels, lesson.folds, kernel, components)
     head = calibrated_head(lesson.classes, held_out[lesson.unseen_clip], lesson.labels[lesson.unseen_clip])
-    right = held_out.argmax(axis=1) == lesson.labels
     made: dict[str, Any] = {
         "sources": [source.path.name for source in sources],
         "descriptors": names,
@@ -83,9 +85,11 @@ def train_siani(
         "max_per_species": max_per_species,
         "examples": dict(sorted(Counter(examples.species.tolist()).items())),
         "too_few_examples": too_few,
-        "held_out_boxes": int(lesson.unseen_clip.sum()),
-        "held_out_accuracy": float(right[lesson.unseen_clip].mean()) if lesson.unseen_clip.any() else None,
     }
+    # Neighbouring crops are often one fish, so only whole videos kept out give a figure worth showing.
+    if (measured := lesson.unseen_clip & ~np.isin(examples.species, [UNIDENTIFIED, NOT_FISH])).any():
+        right = np.where(measured, held_out.argmax(axis=1) == lesson.labels, np.nan)
+        made["lesson"] = lesson_report(examples.species, right, "videos")
     return Model.save(output, "siani", head, Fusion(names, tuple(fit.svm for fit in first), combiner).files(), made)
 
 
@@ -110,6 +114,14 @@ def calibrated_head(classes: tuple[str, ...], margins: Array, labels: Array) -> 
     return head_with(minimize(surprise, CAUTIOUS, bounds=[(0.1, 20), (-10, 10)]).x)
 
 
+def thinned(examples: Examples, most: int) -> Examples:
+    """At most `most` examples. The commonest species give way first."""
+    names, sizes = np.unique(examples.species, return_counts=True)
+    cap = bisect_right(range(1, sizes.max() + 1), most, key=lambda cap: np.minimum(sizes, cap).sum())
+    groups = (np.flatnonzero(examples.species == name) for name in names)
+    return examples[np.sort(np.concatenate([rows[capped(examples.clips[rows] == NO_CLIP, cap)] for rows in groups]))]
+
+
 def _folds(labels: Array, clips: Array) -> tuple[Array, Array]:
     """Crops are dealt round the folds. Videos stay whole, beside their neighbours, which may be the same recording."""
     unseen_clip = clips != NO_CLIP
@@ -132,6 +144,8 @@ def _without_rare_species(examples: Examples) -> tuple[Examples, list[str]]:
     rare = sorted(name for name, count in counts.items() if count < FOLDS and name not in (UNIDENTIFIED, NOT_FISH))
     if len(usable := set(counts) - {*rare, UNIDENTIFIED, NOT_FISH}) < 2:
         raise FishcountError(f"training needs two species with {FOLDS} examples each; the sources have {len(usable)}")
+    if len(usable) > _MOST_SPECIES:
+        raise FishcountError(f"the siani method takes up to {_MOST_SPECIES} species; the sources have {len(usable)}")
     examples = replace(examples, species=np.where(np.isin(examples.species, rare), UNIDENTIFIED, examples.species))
     _, labels, sizes = np.unique(examples.species, return_inverse=True, return_counts=True)
     return examples[sizes[labels] >= FOLDS], rare

@@ -31,6 +31,7 @@ class Survey:
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path).absolute()
         self.store = Store(self.path)
+        self._log_when_opened = _stats([self.path / LOG])
         self.about = read_manifest(self.path, "survey", FORMAT_VERSION)
         if "deployments" not in self.about:
             raise FishcountError(f"{path}: its first count has not finished; run that command again to resume")
@@ -58,13 +59,13 @@ class Survey:
     def model(self) -> Model:
         return Model.load(self._model_path)
 
-    def renamed_by(self, model: Model) -> "Survey":
+    def renamed_by(self, model: Model, taught: bool = True) -> "Survey":
         """Let a model that was taught on this survey's embeddings name its unchecked tracks from now on."""
         if model.digests_of("identifier") != self.model.digests_of("identifier"):
             raise FishcountError(f"{model.path}: has another identifier than {self.path}; count again to use it")
         with self.store.running():
             about = read_manifest(self.path, "survey", FORMAT_VERSION)
-            about |= {"model": self.store.keep_model(model).path.name, "taught": True}
+            about |= {"model": self.store.keep_model(model).path.name, "taught": taught}
             write_manifest(self.path, "survey", FORMAT_VERSION, about)
         survey = Survey(self.path)
         survey.write_tables()
@@ -171,7 +172,7 @@ class Survey:
         has_line = any(record.design.line for record in self.records.values())
         names = ["counts", "deployments", "videos", *["passage"] * has_line]
         outputs = [*(self.path / f"{name}.csv" for name in names), self.path / "report.html"]
-        stamp, made_from = self.path / "store" / "tables.json", [key_of(self.about), _stats([self.path / LOG])]
+        stamp, made_from = self.path / "store" / "tables.json", [key_of(self.about), self._log_when_opened]
         if stamp.exists() and stamp.read_text() == json.dumps([made_from, _stats(outputs)]):
             return
         for name, output in zip(names, outputs, strict=False):

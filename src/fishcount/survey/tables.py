@@ -1,7 +1,8 @@
 """The survey's tables, from its samples."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import timedelta
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -43,6 +44,17 @@ BOXES = pl.Schema(
 
 def species_of(tallies: Iterable[Tally]) -> list[str]:
     return [*sorted({name for one in tallies for name in one.counts} - {UNIDENTIFIED}), UNIDENTIFIED]
+
+
+def species_totals(tallies: Collection[Tally]) -> list[dict[str, Any]]:
+    """For each species, its highest MaxN, and its deployments and tracks in the whole survey."""
+    totals = []
+    for name in species_of(tallies):
+        rows = [one.counts[name] for one in tallies if name in one.counts]
+        found = [row["max_n"] for row in rows if row["max_n"]]
+        sums = {column: sum(row[column] for row in rows) for column in ("tracks", "checked_tracks")}
+        totals.append({"species": name, "deployments": len(found), "max_n": max(found, default=0)} | sums)
+    return totals
 
 
 def counts_table(records: Sequence[Record], tallies: Mapping[str, Tally]) -> pl.DataFrame:

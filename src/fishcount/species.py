@@ -9,6 +9,8 @@ from pathlib import Path
 
 UNIDENTIFIED = "unidentified"
 NOT_FISH = "not a fish"
+CROWD = "crowd"
+"""A box around many fish that have no boxes of their own."""
 SPECIES_TABLE = Path(__file__).with_name("species.csv")
 _NO_SPECIES = frozenset({"", "fish", "na", "n/a", "none", "null", "unknown", "unknownfish", UNIDENTIFIED})
 
@@ -31,4 +33,4 @@ def spellings(names: Iterable[str], preferred: Iterable[str] = ()) -> dict[str, 
 def _known_spellings() -> dict[str, str]:
     rows = csv.DictReader(SPECIES_TABLE.read_text("utf-8").splitlines())
     known = {species_key(name): row["species"] for row in rows for name in (row["species"], row["synonyms"])}
-    return known | dict.fromkeys(_NO_SPECIES, UNIDENTIFIED)
+    return known | {species_key(NOT_FISH): NOT_FISH} | dict.fromkeys(_NO_SPECIES, UNIDENTIFIED)

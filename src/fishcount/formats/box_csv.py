@@ -4,32 +4,47 @@ from pathlib import Path
 
 import polars as pl
 
-from fishcount.formats.labels import BOX, Labels
-from fishcount.formats.sheet import read_sheet
+from fishcount.formats.head import Head
+from fishcount.formats.labels import BOX, Labels, video_of
+from fishcount.formats.results import Results
+from fishcount.formats.sheet import LINE, read_sheet, write_csv
 
 COLUMNS = {
-    "video": ("file", "filename"),
-    "frame": (),
+    "video": ("file", "filename", "video_name", "video_file", "clip"),
+    "frame": ("frame_number", "frame_id", "frame_index"),
     "track": ("track_id",),
     "x": ("left",),
     "y": ("top",),
     "w": ("width",),
     "h": ("height",),
     "score": ("confidence",),
-    "species": ("label", "class"),
+    "species": ("species_name", "scientific_name", "label", "class"),
 }
 REQUIRED = ("frame", *BOX)
 
 
+def recognises(head: Head) -> bool:
+    """Also a table that lacks a column, so that it is refused rather than passed over."""
+    return len(set(head.header(COLUMNS, ["frame"])) & set(BOX)) > 1
+
+
 def read(path: Path) -> Labels:
     sheet = read_sheet(path, COLUMNS, REQUIRED)
-    if "video" in sheet:
-        sheet.refuse(sheet.text("video").is_null(), "video", "must name a video")
     boxes = pl.DataFrame(
-        {"video": sheet.text("video"), "species": sheet.text("species"), "score": sheet.numbers("score")}
+        {LINE: sheet.text(LINE), "species": sheet.text("species"), "score": sheet.numbers("score")}
         | {"frame": sheet.numbers("frame", whole=True, required=True), "track": sheet.numbers("track", whole=True)}
         | {name: sheet.numbers(name, required=True) for name in BOX}
     )
-    for name in ("frame", "w", "h"):
-        sheet.refuse(boxes[name] < 0, name, "is below zero")
-    return Labels.of(path, boxes, whole_set=True)
+    if "video" not in sheet:
+        return Labels.of_one_video(path, boxes, video_of(path)).or_named()
+    return Labels.of(path, boxes.with_columns(video=sheet.filled("video")), whole_set=True)
+
+
+def write(results: Results, path: Path) -> None:
+    with path.open("wb") as file:
+        for number, film in enumerate(results.films()):
+            write_csv(film.boxes, file, include_header=number == 0)
+
+
+def write_parquet(results: Results, path: Path) -> None:
+    pl.concat(film.boxes for film in results.films()).write_parquet(path)

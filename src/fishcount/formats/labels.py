@@ -1,16 +1,16 @@
-"""The one shape that every label format is read into."""
+"""The one shape that every format of labelled boxes is read into."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from fishcount.errors import FormatError
-from fishcount.pictures import PICTURE_SUFFIXES
+from fishcount.formats.names import UNNAMED, frame_of, is_part_of, match_names
+from fishcount.formats.sheet import LINE
 from fishcount.species import spellings
-from fishcount.video.files import VIDEO_SUFFIXES
 
 BOX = ("x", "y", "w", "h")
 SCHEMA = pl.Schema(
@@ -18,8 +18,10 @@ SCHEMA = pl.Schema(
     | dict.fromkeys((*BOX, "score"), pl.Float64)
     | {"species": pl.String}
 )
-UNNAMED = ""
-"""The `video` of labels that name none."""
+MAX_NUMBER = 1_000_000_000
+
+Coverage = Sequence[int] | float
+"""The frames that were looked at, or the seconds between them."""
 
 
 @dataclass(frozen=True)
@@ -38,69 +40,109 @@ class Labels:
     """One table for many videos, in which a video without fish has no row."""
     only_clear_fish: bool = False
     """The labellers skipped fish that they could not name, so an unlabelled patch may hold one."""
+    coverage: Mapping[str, Coverage] = field(default_factory=dict)
+    """Of the videos of which only some frames were looked at."""
+    otherwise: Callable[[], "Labels | None"] = lambda: None
+    """Another reading of the same file, for when this one fits no video."""
+    origins: Sequence[tuple[str, Path]] = ()
+    """In labels joined from many files, each video with a file that has boxes for it."""
 
     @classmethod
-    def of(cls, source: Path, boxes: pl.DataFrame, videos: Iterable[str] = (), **kind: bool) -> "Labels":
-        """Check boxes and bring them to SCHEMA; columns that a format lacks become null."""
-        boxes = boxes.select(
-            (pl.col(name) if name in boxes.columns else pl.lit(None)).cast(dtype).alias(name)
-            for name, dtype in SCHEMA.items()
-        ).with_columns(pl.col("video").fill_null(UNNAMED), pl.col("species").fill_null(""))
-        sound = pl.all_horizontal(pl.col(BOX).is_finite()) & (pl.min_horizontal("w", "h") >= 0)
-        placed = pl.coalesce("frame", "time_s") >= 0
-        for row in boxes.filter(~(sound & placed).fill_null(False)).head(1).iter_rows(named=True):
-            values = ", ".join(f"{name} {row[name]}" for name in ("frame", *BOX))
-            raise FormatError(f"{source}: a box needs a frame from 0, a position and a size from 0, not {values}")
+    def of(
+        cls, source: Path, boxes: pl.DataFrame, videos: Iterable[str] = (), place: str = "line", **kind: Any
+    ) -> "Labels":
+        """Check boxes and bring them to SCHEMA; columns that a format lacks become null.
+
+        A LINE column numbers each box's `place` in the file, for messages.
+        """
+        places = boxes.get_column(LINE, default=None)
+        boxes = boxes.with_columns(pl.lit(None).alias(name) for name in SCHEMA if name not in boxes.columns)
+        boxes = boxes.select(SCHEMA.names()).cast(SCHEMA)
+        boxes = boxes.with_columns(pl.col("video").fill_null(UNNAMED), pl.col("species").fill_null(""))
+        when = pl.coalesce("frame", "time_s")
+        sound = pl.all_horizontal(pl.col(BOX).abs() < MAX_NUMBER, pl.col("w", "h") >= 0, when.is_between(0, MAX_NUMBER))
+        for row in boxes.select(~sound.fill_null(False)).to_series().arg_true().head(1):
+            values = ", ".join(f"{name} {boxes[name][row]}" for name in ("frame", *BOX))
+            where = "" if places is None else f"{place} {places[row]}: "
+            raise FormatError(
+                f"{source}: {where}a box needs a frame from 0, a position and a size from 0, not {values}"
+            )
+        boxes = boxes.with_columns(pl.when(pl.col("track") >= 0).then("track"))
         named = dict.fromkeys([*videos, *boxes["video"].unique(maintain_order=True)])
         return cls(source, _one_spelling(boxes), tuple(named), **kind)
 
     @classmethod
+    def of_one_video(
+        cls, source: Path, boxes: pl.DataFrame, name: str, coverage: Coverage | None = None, **kind: Any
+    ) -> "Labels":
+        covered = {} if coverage is None else {name: coverage}
+        return cls.of(source, boxes.with_columns(video=pl.lit(name)), [name], coverage=covered, **kind)
+
+    @classmethod
     def join(cls, source: Path, parts: Sequence["Labels"]) -> "Labels":
+        if len(parts) == 1:
+            return replace(parts[0], source=source)
         return cls(
             source,
             _one_spelling(pl.concat(part.boxes for part in parts)),
             tuple(dict.fromkeys(video for part in parts for video in part.videos)),
             whole_set=any(part.whole_set for part in parts),
             only_clear_fish=any(part.only_clear_fish for part in parts),
+            coverage={video: frames for part in parts for video, frames in part.coverage.items()},
+            origins=[(video, part.source) for part in parts for video in part.boxes["video"].unique()],
         )
+
+    def or_named(self, name: str = UNNAMED) -> "Labels":
+        """For labels of one video that go by their file's name: the name to try if that fits none."""
+        return replace(self, otherwise=lambda: self._renamed({self.videos[0]: name}))
+
+    def or_frames(self) -> "Labels":
+        """For labels of stills: those that are named after frames also serve the videos that they were cut from."""
+
+        def of_videos() -> Labels | None:
+            cut = {still: place for still in self.videos if (place := frame_of(still))}
+            coverage: dict[str, list[int]] = {video: [] for video, _ in cut.values()}
+            for video, frame in cut.values():
+                coverage[video].append(frame)
+            boxes = self.boxes.filter(pl.col("video").is_in(list(cut))).with_columns(
+                video=pl.col("video").replace({still: video for still, (video, _) in cut.items()}),
+                frame=pl.col("video").replace_strict({still: frame for still, (_, frame) in cut.items()}),
+            )
+            return Labels.of(self.source, boxes, coverage, coverage=coverage) if cut else None
+
+        return replace(self, otherwise=of_videos)
 
     def for_videos(self, videos: Sequence[str]) -> "Labels":
         """The labels of these videos, renamed to them. Labels of other videos are dropped."""
-        matches = match_names(self.videos, videos, self.source)
+        labels, matches = self, match_names(self.videos, videos, self.source)
+        if not matches and (other := self.otherwise()):
+            labels, matches = other, match_names(other.videos, videos, self.source)
+            if len(other.videos) == len(videos) == 1 and is_part_of(other.videos[0], videos[0]):
+                matches = {other.videos[0]: videos[0]}
         if not matches and (self.videos or not self.whole_set):
-            example = f"they name {self.videos[0]!r}" if any(self.videos) else "they name none, and several are given"
+            example = f"they are for {self.videos[0]!r}" if any(self.videos) else "they name none"
             raise FormatError(f"{self.source}: the labels fit none of the videos ({example})")
-        boxes = self.boxes.filter(pl.col("video").is_in(list(matches))).with_columns(pl.col("video").replace(matches))
-        return replace(self, boxes=boxes, videos=tuple(videos if self.whole_set else dict.fromkeys(matches.values())))
+        files: dict[str, Path] = {}
+        for name, file in self.origins:
+            if name in matches and (first := files.setdefault(matches[name], file)) != file:
+                raise FormatError(f"{first} and {file} both label {matches[name]}; give one of them")
+        labels = labels._renamed(matches)
+        return replace(labels, videos=tuple(videos)) if labels.whole_set else labels
+
+    def _renamed(self, names: Mapping[str, str]) -> "Labels":
+        return Labels(
+            self.source,
+            self.boxes.filter(pl.col("video").is_in(list(names))).with_columns(pl.col("video").replace(names)),
+            tuple(dict.fromkeys(names.values())),
+            self.whole_set,
+            self.only_clear_fish,
+            {names[video]: frames for video, frames in self.coverage.items() if video in names},
+        )
 
 
-def match_names(names: Iterable[str], videos: Sequence[str], source: Path) -> dict[str, str]:
-    """Which video each name means: the one whose path ends most like it, whatever the case, slashes and suffix."""
-    by_stem = defaultdict(list)
-    for video in videos:
-        by_stem[_parts(video)[0]].append(video)
-    matches = {}
-    for name in names:
-        candidates = list(videos) if name == UNNAMED and len(videos) == 1 else by_stem.get(_parts(name)[0], [])
-        likeness = [_likeness(name, video) for video in candidates]
-        best = [video for video, like in zip(candidates, likeness, strict=True) if like == max(likeness)]
-        if len(best) > 1:
-            raise FormatError(f"{source}: {name!r} could be {best[0]} or {best[1]}; give its folder too")
-        if best:
-            matches[name] = best[0]
-    return matches
-
-
-def _parts(name: str) -> list[str]:
-    """The stem, then the folders from the innermost outwards."""
-    path = PurePosixPath(name.strip().replace("\\", "/").casefold())
-    stem = path.stem if path.suffix in VIDEO_SUFFIXES | PICTURE_SUFFIXES else path.name
-    return [stem, *reversed(path.parent.parts)]
-
-
-def _likeness(name: str, video: str) -> tuple[int, bool]:
-    same = [mine == theirs for mine, theirs in zip(_parts(name), _parts(video), strict=False)]
-    return [*same, False].index(False), Path(name).suffix.casefold() == Path(video).suffix.casefold()
+def video_of(path: Path) -> str:
+    """The video that a label file is named after. Its folders tell apart videos of one name."""
+    return str(path.absolute().with_suffix(""))
 
 
 def _one_spelling(boxes: pl.DataFrame) -> pl.DataFrame:

@@ -1,26 +1,23 @@
 """Tables as people save them: CSV with any separator or xlsx, with titles, empty rows and any letter case."""
 
-import csv
-import io
 import re
-import zipfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NoReturn
+from typing import IO, Any, NamedTuple, NoReturn
 
-import fastexcel
 import polars as pl
 
 from fishcount.errors import FormatError
-from fishcount.formats.text import MAX_FILE_BYTES, check_size, read_text
+from fishcount.formats import grid
+from fishcount.formats.text import read_text
 
 LINE = "\0line"
-_HEADER_WITHIN = 50
-_MAX_COLUMNS = 2000
+HEADER_WITHIN = 50
 _BLANKS = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "-"]
 _FORMULA = r"[=+\-@\t\r]"
 
+Rows = Sequence[Sequence[str | None]]
 Columns = Mapping[str, Sequence[str]]
 """Each column's own name, and the other names that people give it."""
 
@@ -32,6 +29,8 @@ class Sheet:
     path: Path
     cells: pl.DataFrame
     separator: str = ","
+    above: str = ""
+    """The titles and comments above a table without a header."""
 
     def __contains__(self, column: str) -> bool:
         return column in self.cells.columns
@@ -39,11 +38,15 @@ class Sheet:
     def text(self, column: str) -> pl.Series:
         return self.cells[column] if column in self else pl.repeat(None, len(self.cells), dtype=pl.String, eager=True)
 
+    def filled(self, column: str) -> pl.Series:
+        self.refuse(self.text(column).is_null(), column, "must be filled in")
+        return self.text(column)
+
     def where(self, rows: pl.Series) -> "Sheet":
         return replace(self, cells=self.cells.filter(rows))
 
     def without(self, column: str, pattern: str) -> "Sheet":
-        return replace(self, cells=self.cells.with_columns(pl.col(column).str.replace(pattern, "")))
+        return replace(self, cells=self.cells.with_columns(self.text(column).str.replace(pattern, "").alias(column)))
 
     @staticmethod
     def is_blank(text: str | None) -> bool:
@@ -63,6 +66,12 @@ class Sheet:
         wrong = wrong.fill_null(text.is_not_null() & ~text.is_in(_BLANKS) | required)
         self.refuse(wrong, column, "is not a whole number" if whole else "is not a number")
         return values.cast(pl.Int64) if whole else values
+
+    def tallies(self, column: str) -> pl.Series:
+        """A column of whole numbers from 0."""
+        values = self.numbers(column, whole=True)
+        self.refuse(values < 0, column, "is below zero")
+        return values
 
     def _without_grouping(self, text: pl.Series, whole: bool) -> pl.Series:
         text = text.str.replace_all(r"(\d)[\s'\u2019](\d{3})", "${1}${2}")
@@ -89,108 +98,122 @@ class Sheet:
         raise FormatError(f"{self.path}: line {self.cells[LINE][row]}: {column} {shown} {cause}")
 
 
+class _Top(NamedTuple):
+    """The first rows of a worksheet, or of a text as one separator splits it."""
+
+    rows: Rows
+    separator: str
+    cells_from: Callable[[int, int], pl.DataFrame]
+    """Given a row and a width."""
+
+
 def read_sheet(path: Path, columns: Columns, required: Sequence[str]) -> Sheet:
-    """Read the table under the first row that names every `required` column."""
+    """Read the table under the row that names every `required` column, and the most of the others."""
+    headers = [(top, *found) for top in _tops(path, grid.SEPARATORS) for found in find_headers(top.rows, columns)]
+    fitting = [found for found in headers if set(required) <= set(found[2])]
+    top, row, header = max(fitting or headers, key=lambda f: len(columns.keys() & f[2]), default=(None, 0, [""]))
+    if top is None or not fitting:
+        missing = ", ".join(name for name in required if name not in header)
+        raise FormatError(
+            f"{path}: " + (f"line {row + 1}: the header lacks" if top else "no header row has") + f" {missing}"
+        )
+    return _under_header(path, _tidied(top.cells_from(row, len(header) + 1), row + 1), header, top.separator)
+
+
+def read_rows(path: Path, names: Sequence[str], is_row: Callable[[Sequence[str]], bool]) -> Sheet:
+    """Read a table that has no header, from the first row that `is_row`. Cells beyond `names` are passed over."""
+    tops = _tops(path, grid.SEPARATORS + " ")
+    found = [(row, top) for top in tops if (row := first_row(top.rows, is_row)) is not None]
+    row, top = min(found, key=lambda pair: pair[0], default=(0, tops[0]))
+    cells = _tidied(top.cells_from(row, len(names)), row + 1).filter(~pl.nth(1).str.starts_with("#").fill_null(False))
+    named = dict(zip(cells.columns[1:], names, strict=False))
+    above = "\n".join(" ".join(filter(None, cells)) for cells in top.rows[: row if found else None])
+    return Sheet(path, cells.select(LINE, *named).rename(named), top.separator, above)
+
+
+def first_row(rows: Rows, is_row: Callable[[Sequence[str]], bool]) -> int | None:
+    """Where a table without a header starts. Only comments, titles and rows without a number may stand above it."""
+    for number, row in enumerate(rows):
+        cells = [(cell or "").strip() for cell in row]
+        if is_row(cells):
+            return number
+        if sum(map(is_number, cells)) > 2 and not cells[0].startswith("#"):
+            break
+    return None
+
+
+def is_number(cell: str) -> bool:
+    return bool(re.fullmatch(r"[+\-\u2212]?(\d[\d.,'\s]*|[.,]\d+)([eE][+-]?\d+)?", cell))
+
+
+def _tops(path: Path, separators: str) -> list[_Top]:
     if not path.is_file():
-        raise FormatError(f"{path}: no such file")
-    if zipfile.is_zipfile(path):
-        for grid in _worksheets(path):
-            if found := find_header(grid.head(_HEADER_WITHIN).rows(), columns, required):
-                return _sheet(path, grid, *found, first_line=1, separator=",")
-    else:
-        text = read_text(path)
-        lines = text[:200_000].splitlines(keepends=True)[:_HEADER_WITHIN]
-        for separator in ",;\t|":
-            if found := find_header(split_lines(lines, separator), columns, required):
-                row, header = found
-                grid = read_grid(path, text[len("".join(lines[:row])) :], separator, len(header) + 1)
-                return _sheet(path, grid, 0, header, first_line=row + 1, separator=separator)
-    raise FormatError(f"{path}: no header row with the columns {', '.join(required)}")
+        raise FormatError(f"{path}: " + ("a folder, not a table" if path.is_dir() else "no such file"))
+
+    def of_grid(cells: pl.DataFrame) -> _Top:
+        return _Top(cells.head(HEADER_WITHIN).rows(), ",", lambda row, _: cells.slice(row))
+
+    def of_text(separator: str) -> _Top:
+        def cells_from(row: int, width: int) -> pl.DataFrame:
+            return grid.text_grid(path, text[len("".join(lines[:row])) :], separator, width, row + 1)
+
+        return _Top(grid.split_lines(lines, separator), separator, cells_from)
+
+    if grid.is_zip(path):
+        return list(map(of_grid, grid.worksheet_grids(path)))
+    if grid.is_parquet(path):
+        return [of_grid(grid.parquet_grid(path))]
+    text = read_text(path)
+    lines = grid.first_lines(text, HEADER_WITHIN)
+    return list(map(of_text, separators))
 
 
-def split_lines(lines: Iterable[str], separator: str) -> list[list[str]]:
-    return [next(csv.reader([line.rstrip()[:100_000]], delimiter=separator, skipinitialspace=True)) for line in lines]
-
-
-def find_header(
-    rows: Iterable[Sequence[str | None]], columns: Columns, required: Sequence[str]
-) -> tuple[int, list[str]] | None:
-    """The header's row number and its names, with known columns under their own."""
+def find_headers(rows: Rows, columns: Columns) -> Iterable[tuple[int, list[str]]]:
+    """The number and the names of each row that names a known column, with known columns under their own."""
+    spellings = {name: list(map(column_key, (name, *others))) for name, others in columns.items()}
     for number, row in enumerate(rows):
         header = [(cell or "").strip() for cell in row]
-        keys = [column_key(cell) for cell in header]
-        for name, others in columns.items():
-            if key := next((key for key in map(column_key, (name, *others)) if key in keys), None):
-                header = [name if mine == key else cell for cell, mine in zip(header, keys, strict=True)]
-        if set(required) <= set(header):
-            return number, header
-    return None
+        keys = list(map(column_key, header))
+        known = {next((key for key in own if key in keys), None): name for name, own in spellings.items()}
+        if known.keys() - {None}:
+            yield number, [known.get(key, cell) for cell, key in zip(header, keys, strict=True)]
 
 
 def column_key(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).casefold()
 
 
-def read_grid(path: Path, text: str, separator: str, width: int) -> pl.DataFrame:
-    """The first `width` cells of every line, as text."""
-    if width > _MAX_COLUMNS:
-        raise FormatError(f"{path}: over the limit of {_MAX_COLUMNS} columns")
-    schema = dict.fromkeys(map(str, range(width)), pl.String)
-    if '"' not in text:
-        # The made-up first line sets the width, whatever the real one's is.
-        lines = separator.join(schema) + "\n" + text.replace("\r\n", "\n").replace("\r", "\n")
-        return pl.read_csv(lines.encode(), separator=separator, schema=schema, truncate_ragged_lines=True)
-    # Polars is quick but refuses the loose quoting that people type.
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True)
-    try:
-        rows = pl.Series(list(reader), dtype=pl.List(pl.String))
-    except csv.Error as error:
-        raise FormatError(f"{path}: line {reader.line_num}: a quotation mark is out of place ({error})") from error
-    return pl.DataFrame({name: rows.list.get(int(name), null_on_oob=True) for name in schema})
-
-
-def tidy_cells(grid: pl.DataFrame, first_line: int) -> pl.DataFrame:
+def _tidied(cells: pl.DataFrame, first_line: int) -> pl.DataFrame:
     """Trim cells, make blanks null, number the lines and drop the empty ones."""
-    cells = grid.select(pl.all().str.strip_chars().str.replace(f"^'({_FORMULA})", "$1").replace("", None))
-    filled = cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+    cells = cells.select(pl.all().str.strip_chars().replace("", None))
+    guarded = [column.name for column in cells if column.str.starts_with("'").any()]
+    cells = cells.with_columns(pl.col(guarded).str.replace(f"^'({_FORMULA})", "$1"))
+    filled = cells.select(pl.any_horizontal(False, pl.all().is_not_null())).to_series()
     return cells.with_row_index(LINE, first_line).filter(filled)
 
 
-def _sheet(path: Path, grid: pl.DataFrame, row: int, header: list[str], first_line: int, separator: str) -> Sheet:
-    cells = tidy_cells(grid.slice(row), first_line + row)
-    top, cells = cells.row(0)[1:], cells.slice(1)
-    named = {column: name for column, name in zip(grid.columns, header, strict=False) if name}
+def _under_header(path: Path, cells: pl.DataFrame, header: list[str], separator: str) -> Sheet:
+    places, top, cells = cells.columns[1:], cells.row(0)[1:], cells.slice(1)
+    header = [re.sub(f"^'({_FORMULA})", r"\1", name) for name in header]
+    named = {column: name for column, name in zip(places, header, strict=False) if name}
     if twice := [name for name in named.values() if header.count(name) > 1]:
         raise FormatError(f"{path}: two columns are called {twice[0]!r}")
-    for beyond in grid.columns[len(header) :]:
-        for line in cells.filter(pl.col(beyond).is_not_null())[LINE].head(1):
-            raise FormatError(f"{path}: line {line} has more cells than the header; quote any that holds {separator!r}")
-    is_header_again = pl.all_horizontal(pl.col(c).eq_missing(cell) for c, cell in zip(grid.columns, top, strict=True))
+    is_header_again = pl.all_horizontal(pl.col(c).eq_missing(cell) for c, cell in zip(places, top, strict=True))
     is_comment = pl.nth(1).str.starts_with("# ").fill_null(False)
     cells = cells.filter(~is_header_again & ~is_comment)
+    for beyond in places[len(header) :]:
+        for line in cells.filter(pl.col(beyond).is_not_null())[LINE].head(1):
+            raise FormatError(f"{path}: line {line} has more cells than the header; quote any that holds {separator!r}")
     return Sheet(path, cells.select(LINE, *named).rename(named), separator)
 
 
-def _worksheets(path: Path) -> list[pl.DataFrame]:
-    check_size(path)
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
-                raise FormatError(f"{path}: unpacks to over the limit of 1 GiB")
-        book = fastexcel.read_excel(path.read_bytes())
-        sheets = (book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in book.sheet_names)
-        return [sheet.to_polars() for sheet in sheets]
-    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
-        raise FormatError(f"{path}: not a readable xlsx workbook ({str(error).splitlines()[0]})") from error
+def write_csv(table: pl.DataFrame, path: Path | IO[bytes], **how: Any) -> None:
+    """Write a table in which no text can run as a formula; reading takes the guarding apostrophe off again."""
 
+    def guarded(text: pl.Series) -> pl.Series:
+        risky = text.filter(text.str.contains(f"^{_FORMULA}")).unique()
+        return text.replace({cell: f"'{cell}" for cell in risky.filter(risky.cast(pl.Float64, strict=False).is_null())})
 
-def write_csv(table: pl.DataFrame, path: Path) -> None:
-    """Write a table in which no text can run as a formula; `read_sheet` takes the guarding apostrophe off again."""
-
-    def guarded(text: pl.Expr) -> pl.Expr:
-        is_number = text.cast(pl.Float64, strict=False).is_not_null()
-        return pl.when(is_number).then(text).otherwise(text.str.replace(f"^({_FORMULA})", "'$1"))
-
-    texts = [name for name, dtype in table.schema.items() if dtype in (pl.String, pl.Categorical, pl.Enum)]
-    table = table.with_columns(guarded(pl.nth(table.get_column_index(name)).cast(pl.String)) for name in texts)
-    table.rename(lambda name: re.sub(f"^({_FORMULA})", r"'\1", name)).write_csv(path)
+    texts = (column for column in table if column.dtype in (pl.String, pl.Categorical, pl.Enum))
+    table = table.with_columns(guarded(column.cast(pl.String)) for column in texts)
+    table.rename(lambda name: re.sub(f"^({_FORMULA})", r"'\1", name)).write_csv(path, **how)

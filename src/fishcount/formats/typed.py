@@ -80,7 +80,7 @@ def _iso(text: str, day_first: bool) -> str | None:
     try:
         # What the text leaves out comes from the default, so two defaults show what that is.
         one, other = (
-            parser.parse(text, datetime(year, month, month, month), dayfirst=day_first, tzinfos=_offset_only)
+            parser.parse(text, default=datetime(year, month, month, month), dayfirst=day_first, tzinfos=_offset_only)
             for year, month in ((2000, 1), (2004, 3))
         )
     except (ValueError, OverflowError):

@@ -1,0 +1,138 @@
+"""COCO JSON, of stills or, with `videos` as in TAO and MMTracking, of frames."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import IO, Annotated, Any
+
+import msgspec
+import polars as pl
+
+from fishcount.errors import FormatError
+from fishcount.formats.head import Head
+from fishcount.formats.labels import BOX, MAX_NUMBER, Labels
+from fishcount.formats.names import UNNAMED, is_still
+from fishcount.formats.results import Results
+from fishcount.formats.sheet import LINE
+from fishcount.formats.text import read_text
+from fishcount.species import CROWD, UNIDENTIFIED
+
+_Id = int | str
+_Frame = Annotated[int, msgspec.Meta(ge=0, le=MAX_NUMBER)]
+
+
+class _Named(msgspec.Struct):
+    id: _Id
+    name: str = UNNAMED
+    file_name: str = UNNAMED
+    video_id: _Id | None = None
+    frame_index: _Frame | None = None
+    frame_id: _Frame | None = None
+
+
+class _Annotation(msgspec.Struct, gc=False):
+    image_id: _Id
+    bbox: tuple[float, float, float, float]
+    category_id: _Id | None = None
+    track_id: _Id | None = None
+    instance_id: _Id | None = None
+    score: float | None = None
+    iscrowd: bool | None = None
+
+
+class _Document(msgspec.Struct):
+    images: list[_Named]
+    annotations: list[_Annotation]
+    categories: list[_Named] = []
+    videos: list[_Named] = []
+
+
+def recognises(head: Head) -> bool:
+    keys = r'"(images|annotations|categories)"\s*:\s*\['
+    return bool(re.match(r"\s*[{\[]", head.text) and (head.is_given or re.search(keys, head.text)))
+
+
+def read(path: Path) -> Labels:
+    try:
+        document = msgspec.json.decode(read_text(path), type=_Document, strict=False)
+    except msgspec.DecodeError as error:
+        raise FormatError(f"{path}: not sound COCO: {error}") from error
+    except RecursionError:
+        raise FormatError(f"{path}: the JSON is nested hundreds of levels deep, which is over the limit") from None
+    videos = {str(video.id): video.name or video.file_name for video in document.videos}
+    species = {str(kind.id): kind.name for kind in document.categories} | {"None": UNIDENTIFIED}
+    places, coverage = {}, defaultdict(list)
+    for number, image in enumerate(document.images):
+        frame = image.frame_id if image.frame_index is None else image.frame_index
+        if str(image.id) in places:
+            raise FormatError(f"{path}: images[{number}] has the id {image.id!r} of an earlier image")
+        if str(image.video_id) in videos and frame is not None:
+            coverage[videos[str(image.video_id)]].append(frame)
+            places[str(image.id)] = videos[str(image.video_id)], frame
+        else:
+            places[str(image.id)] = image.file_name, 0
+
+    def rows() -> Iterator[tuple]:
+        tracks: dict[_Id, int] = {}
+        for number, fish in enumerate(document.annotations):
+            place, name = places.get(str(fish.image_id)), species.get(str(fish.category_id))
+            if place is None or name is None:
+                key = "category_id" if place else "image_id"
+                raise FormatError(f"{path}: annotations[{number}]: {key} {getattr(fish, key)!r} is not listed")
+            track = fish.instance_id if fish.track_id is None else fish.track_id
+            track = None if track in (None, -1) else tracks.setdefault(track, len(tracks))  # type: ignore[arg-type]
+            yield number + 1, *place, track, *fish.bbox, fish.score, CROWD if fish.iscrowd else name
+
+    schema = {LINE: int, "video": str, "frame": int, "track": int} | dict.fromkeys((*BOX, "score"), float)
+    boxes = pl.DataFrame(rows(), schema | {"species": str}, orient="row")
+    names = [*videos.values(), *(name for name, _ in places.values())]
+    labels = Labels.of(path, boxes, names, place="annotation", coverage=dict(coverage))
+    return labels.or_named() if coverage and labels.videos == (UNNAMED,) else labels.or_frames()
+
+
+def write(results: Results, path: Path) -> None:
+    """Every counted frame is an image, with fish or without. The pictures themselves are not written."""
+    classes = dict.fromkeys([*results.species, UNIDENTIFIED])
+    videos: list[dict[str, Any]] = []
+    images: list[pl.DataFrame] = []
+
+    def annotations() -> Iterator[pl.DataFrame]:
+        first_image = first_box = 1
+        for film in results.films():
+            frames = pl.DataFrame({"frame_id": film.counted}).cast(pl.Int64).with_row_index("id", first_image)
+            names = [film.file_name] if is_still(film.path) else [f"{film.picture_name(n)}.jpg" for n in film.counted]
+            frames = frames.with_columns(pl.Series("file_name", names, str), width=film.width, height=film.height)
+            if not is_still(film.path):
+                videos.append(
+                    {"id": len(videos) + 1, "name": film.file_name, "width": film.width, "height": film.height}
+                )
+                frames = frames.with_columns(video_id=len(videos), frame_index="frame_id")
+            images.append(frames)
+            classes.update(dict.fromkeys(film.boxes["species"].unique().sort()))
+            yield film.boxes.with_row_index("id", first_box).select(
+                "id",
+                image_id=pl.Series(film.counted.searchsorted(film.boxes["frame"].to_numpy()) + first_image),
+                category_id=pl.col("species").replace_strict({name: n for n, name in enumerate(classes, 1)}),
+                bbox=pl.concat_list(BOX),
+                area=(pl.col("w") * pl.col("h")).round(2),
+                iscrowd=0,
+                score=pl.col("score").fill_null(1),
+                track_id="track",
+                checked="checked",
+            )
+            first_image, first_box = first_image + len(frames), first_box + len(film.boxes)
+
+    with path.open("wb") as file:
+        file.write(b'{"info":%s,\n"licenses":[]' % msgspec.json.encode({"description": results.name, **results.about}))
+        _write_list(file, "annotations", annotations())
+        _write_list(file, "images", images)
+        categories = [{"id": number, "name": name, "supercategory": "fish"} for number, name in enumerate(classes, 1)]
+        file.write(b',\n"videos":%s,\n"categories":%s}\n' % tuple(map(msgspec.json.encode, (videos, categories))))
+
+
+def _write_list(file: IO[bytes], key: str, tables: Iterable[pl.DataFrame]) -> None:
+    file.write(f',\n"{key}":['.encode())
+    for number, table in enumerate(filter(len, tables)):
+        file.write(b"," * bool(number) + b"\n" + table.write_ndjson().rstrip().replace("\n", ",\n").encode())
+    file.write(b"]")

@@ -1,0 +1,102 @@
+"""How labels name videos and their frames, and which video a name means."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from os.path import commonprefix
+from pathlib import Path
+
+from fishcount.errors import FormatError
+from fishcount.pictures import PICTURE_SUFFIXES
+from fishcount.video.files import VIDEO_SUFFIXES
+
+UNNAMED = ""
+"""The `video` of labels that name none."""
+_FOOTAGE_SUFFIXES = VIDEO_SUFFIXES | PICTURE_SUFFIXES
+_FRAME_NAME = re.compile(r"(.*?)[_-]?frame[_-]?(\d{1,9})(?:\.\w+)?", re.IGNORECASE | re.DOTALL)
+
+
+def name_key(name: str) -> str:
+    """Equal for names that differ only in case, in how accents are stored, or in zeros that a spreadsheet drops."""
+    name = unicodedata.normalize("NFC", name.strip()).casefold()
+    return name.lstrip("0") or "0" if name.isdigit() else name
+
+
+def is_still(name: str) -> bool:
+    return _split(name)[1].lower() in PICTURE_SUFFIXES
+
+
+def is_footage(name: str) -> bool:
+    return bool(_split(name)[1])
+
+
+def match_names(names: Iterable[str], videos: Sequence[str], source: Path) -> dict[str, str]:
+    """Which video each name means: the one whose path ends most like it, whatever the case, slashes and suffix."""
+    ending = defaultdict(list)
+    for video in videos:
+        parts = _inside_out(video)
+        for depth in range(1, len(parts) + 1):
+            ending[parts[:depth]].append(video)
+    fits, closest = {}, defaultdict[str, tuple[int, bool]](lambda: (0, False))
+    for name in names:
+        parts, suffix = _inside_out(name), _split(name)[1].lower()
+        depth = next((depth for depth in range(len(parts), 0, -1) if parts[:depth] in ending), 0)
+        alike = list(videos) if name == UNNAMED and len(videos) == 1 else ending.get(parts[:depth], [])
+        alike = [video for video in alike if not suffix or is_still(video) == is_still(name)]
+        same = [video for video in alike if _split(video)[1].lower() == suffix]
+        fits[name] = same or alike, (depth, bool(same)), depth == len(parts) and (bool(same) or not suffix)
+        for video in fits[name][0]:
+            closest[video] = max(closest[video], fits[name][1])
+    matches = {}
+    for name, (alike, closeness, agrees_wholly) in fits.items():
+        # `b/dive.mp4` does not mean `a/dive.mp4` where the labels have an `a/dive.mp4` too.
+        best = [video for video in alike if agrees_wholly or closeness == closest[video]]
+        if len(best) > 1:
+            raise FormatError(f"{source}: {name!r} could be {best[0]} or {best[1]}; give its folder too")
+        if best:
+            matches[name] = best[0]
+    return matches
+
+
+def is_part_of(name: str, video: str) -> bool:
+    """Whether the video's own name holds this one, as that of a clip holds its recording's."""
+    return bool(name and re.search(rf"(?<![^\W_]){re.escape(name_key(name))}(?![^\W_])", _inside_out(video)[0]))
+
+
+def short_names(videos: Sequence[str]) -> dict[str, str]:
+    """A relative path for each video, by which `match_names` finds it again: its stem and, if need be, more."""
+    namesakes = defaultdict(list)
+    for video in videos:
+        namesakes[_inside_out(video)[0]].append(video)
+    names = {}
+    for group in namesakes.values():
+        paths = [_split(video)[0] for video in group]
+        shared = len(commonprefix([path[:-1] for path in paths]))
+        by_stem = len(set(map(_inside_out, group))) == len(group)
+        for video, path in zip(group, paths, strict=True):
+            folders = [] if len({tuple(path[:-1]) for path in paths}) == 1 else path[max(shared - 1, 0) : -1]
+            name = path[-1] + ("" if by_stem else _split(video)[1])
+            names[video] = "/".join([*(folder.removesuffix(":") for folder in folders), name])
+    return names
+
+
+def frame_name(video: str, frame: int) -> str:
+    return f"{video}_frame_{frame:06}"
+
+
+def frame_of(still: str) -> tuple[str, int] | None:
+    """The video and frame that a picture is named after. CVAT's `frame_000012` names no video."""
+    match = _FRAME_NAME.fullmatch(still)
+    return match and (UNNAMED if match[1].endswith(("/", "\\")) else match[1], int(match[2]))
+
+
+def _split(name: str) -> tuple[list[str], str]:
+    """The folders and stem, and the suffix if it is one of footage."""
+    *folders, last = [part for part in re.split(r"[/\\]", name.strip()) if part not in ("", ".", "..")] or [""]
+    stem, dot, suffix = last.rpartition(".")
+    return ([*folders, stem], dot + suffix) if (dot + suffix).lower() in _FOOTAGE_SUFFIXES else ([*folders, last], "")
+
+
+def _inside_out(name: str) -> tuple[str, ...]:
+    return tuple(unicodedata.normalize("NFC", part).casefold() for part in reversed(_split(name)[0]))

@@ -13,7 +13,7 @@ from fishcount.survey.records import Record
 from fishcount.survey.sample import Sample
 
 _STRETCHES = 60
-_DOUBTFUL_SCORE = 0.2
+DOUBTFUL_SCORE = 0.2
 """A best guess that is less likely than this is not worth a person's time."""
 _MOST_MARGIN = 0.04
 """Of the picture's width: however large a fish is, it need go no further past a counting line."""
@@ -69,7 +69,7 @@ def zeros(mean_count: float | None) -> dict[str, Any]:
 
 def doubtful(sample: Sample, name: str) -> Array:
     """For each track: it has no name, and may well be of this species."""
-    tracks = np.flatnonzero((sample.species_score >= _DOUBTFUL_SCORE) & (sample.species == UNIDENTIFIED))
+    tracks = np.flatnonzero((sample.species_score >= DOUBTFUL_SCORE) & (sample.species == UNIDENTIFIED))
     is_doubtful = np.zeros(len(sample.species), bool)
     is_doubtful[tracks] = sample.likely_species[tracks] == name
     return is_doubtful

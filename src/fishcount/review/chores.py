@@ -1,0 +1,68 @@
+"""The slow work of a review, done so that the page never waits for what it did not ask for."""
+
+import asyncio
+import logging
+
+from fishcount.errors import FishcountError
+from fishcount.review import actions
+from fishcount.review.desk import Desk
+from fishcount.review.gallery import Gallery
+from fishcount.survey.corrections import Action
+
+_PAUSE_S = 1.5
+"""The tables are written when no action has come for this long."""
+_log = logging.getLogger(__name__)
+
+
+class Chores:
+    """Only the event loop touches the desk, so it needs no lock. Threads are handed things that never change."""
+
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        self._gallery: Gallery | None = None
+        self._grouping, self._writing, self._acted = asyncio.Lock(), asyncio.Lock(), asyncio.Event()
+        self.trouble = ""
+        """Why the tables could not be written, as when a spreadsheet holds one open."""
+
+    async def recount(self) -> None:
+        """Count whichever deployments need it, letting other requests in between."""
+        while waiting := [site for site in self._desk.sites if not site.is_counted]:
+            for site in waiting:
+                _ = site.left
+                await asyncio.sleep(0)
+
+    async def gallery(self) -> Gallery:
+        async with self._grouping:
+            while not (self._gallery and self._gallery.edition == self._desk.edition):
+                await self.recount()
+                samples = [site.plain for site in self._desk.sites]
+                self._gallery = await asyncio.to_thread(Gallery, self._desk.edition, samples)
+            return self._gallery
+
+    async def teach(self) -> Action:
+        async with self._writing:
+            self._desk.catch_up()
+            action = await asyncio.to_thread(actions.teach, self._desk.survey)
+            self._desk.record(action)
+        return action
+
+    def acted(self) -> None:
+        self._acted.set()
+
+    async def keep_tables(self) -> None:
+        """Bring the tables and the report up to date in each pause."""
+        while await self._acted.wait():
+            while self._acted.is_set():
+                self._acted.clear()
+                await asyncio.sleep(_PAUSE_S)
+            await asyncio.shield(self.write_tables())
+
+    async def write_tables(self) -> None:
+        async with self._writing:
+            try:
+                await self.recount()
+                await asyncio.to_thread(self._desk.snapshot().write_tables)
+                self.trouble = ""
+            except (OSError, FishcountError) as error:
+                self.trouble = f"Your corrections are saved, but the tables are not up to date: {error}"
+                _log.warning(self.trouble)

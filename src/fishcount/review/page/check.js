@@ -1,0 +1,90 @@
+// The frames that decide each MaxN.
+
+import { get, survey } from "./api.js";
+import { UNIDENTIFIED, clock, h, speciesName, within } from "./dom.js";
+import { Frame, named, stillOf } from "./frame.js";
+import { act, click, show, views } from "./shell.js";
+
+const frame = new Frame();
+let data;
+
+const go = (place) => show(check, { site: data.site, species: data.species, ...place });
+const visit = (site) => site >= 0 && site < survey.sites && (() => show(check, { site }));
+
+async function load({ isNext, ...place }) {
+  if (!survey.sites) throw new Error("No deployment of this survey could be counted.");
+  data = (isNext && (await get("next-check", place))) || (await get("check", { site: 0, ...place }));
+  check.place = { site: data.site, species: data.species, at: data.at };
+  frame.set(data, (one) => one.species === data.species || one.guess === data.species);
+  frame.picture.onload = prefetch;
+}
+
+// The next frame is decoded while she looks at this one.
+async function prefetch() {
+  const next = data.counts.find((row) => row.left && row.species !== data.species);
+  const place = { site: next ? data.site : data.site + 1, species: next?.species };
+  if (place.site < survey.sites) get("check", place).then((view) => (new Image().src = stillOf(view)), () => {});
+}
+
+function confirm() {
+  return act("name", { fish: named(frame.subjects), at: data.at, overrule: false }, async () => {
+    const place = { site: data.site, species: data.species };
+    await ((await get("next-check", place)) ? show(check, { ...place, isNext: true }) : show(views.counts));
+  });
+}
+
+function keys() {
+  const row = data.counts.findIndex(({ species }) => species === data.species);
+  const turn = (by) => (data.counts[row + by] ? () => go({ species: data.counts[row + by].species }) : visit(data.site + by));
+  const step = (by) => () => go({ at: within(data.at + by, 0, data.frames - 1) });
+  const peak = data.peaks[(data.peaks.findIndex(({ at }) => at === data.at) + 1) % data.peaks.length];
+  return frame.keys(["Enter", "Confirm", confirm], [
+    ["m", "Next peak", !!peak && (() => go({ at: peak.at }))],
+    ["ArrowDown", "Skip", turn(1)],
+    ["ArrowUp", "", turn(-1)],
+    ["[", "", visit(data.site - 1)],
+    ["]", "", visit(data.site + 1)],
+    [",", "", step(-1)],
+    [".", "", step(1)],
+  ]);
+}
+
+function deployment() {
+  const arrow = (text, title, task) => h("button", { disabled: !task, title, ...click(task) }, text);
+  const row = ({ species, max_n, likely_max_n, left }) =>
+    h("li", { flags: { current: species === data.species, left }, ...click(() => go({ species })) },
+      h("span.tick", { title: left ? "left to check" : "checked" }, left ? "" : "✓"), speciesName(species),
+      likely_max_n > max_n && h("small", { title: "MaxN by best guesses" }, `(${likely_max_n})`), h("b", {}, max_n));
+  const unnamed = data.counts.find(({ species }) => species === UNIDENTIFIED)?.tracks ?? 0;
+  const isMostlyUnnamed = 2 * unnamed > data.counts.reduce((sum, { tracks }) => sum + tracks, 0);
+  return h("aside.species", {},
+    h(".pager", {}, h("small", {}, `Deployment ${data.site + 1} of ${survey.sites}`),
+      arrow("‹", "Previous deployment: [", visit(data.site - 1)), arrow("›", "Next deployment: ]", visit(data.site + 1))),
+    h("h2", {}, data.deployment),
+    h("ul.scrolls", {}, data.counts.map(row)),
+    !data.counts.length && h("p.quiet", {}, "No fish were found here."),
+    isMostlyUnnamed && h("p.note", {}, "Most fish here have no name. It is quickest to name a few groups in the Gallery, then Teach."));
+}
+
+function render() {
+  const here = frame.subjects.filter(({ species }) => species === data.species).length;
+  const doubts = frame.subjects.length - here;
+  const most = Math.max(1, ...data.over_time.map(([, fish]) => fish));
+  const nearest = data.over_time.reduce((best, bar) => (Math.abs(bar[0] - data.at) < Math.abs(best[0] - data.at) ? bar : best));
+  const peak = ({ at, fish, doubtful, time_s }) =>
+    h("button", { flags: { current: at === data.at }, ...click(() => go({ at })) },
+      h("b", {}, fish), doubtful > 0 && ` + ${doubtful}?`, ` at ${clock(time_s)}`);
+  const bar = ([at, fish]) =>
+    h("", { flags: { current: at === nearest[0] }, style: { "--height": `${(100 * fish) / most}%` }, ...click(() => go({ at })) });
+  return h(".three", {},
+    deployment(),
+    h("section", {},
+      h(".heading", {},
+        h("h2", {}, speciesName(data.species), h("span.quiet", {}, ` ${here} in this frame`, doubts > 0 && `, and ${doubts} doubtful`)),
+        h(".peaks", {}, data.peaks.map(peak))),
+      frame.screen(),
+      h(".over-time", { title: "This species over time. Click to go there; the keys , and . step by a frame." }, data.over_time.map(bar))),
+    frame.cards());
+}
+
+export const check = { title: "MaxN", place: { isNext: true }, load, keys, render };

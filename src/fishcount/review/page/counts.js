@@ -1,0 +1,41 @@
+// Deployments against species, as they stand now.
+
+import { get } from "./api.js";
+import { h } from "./dom.js";
+import { click, show, views } from "./shell.js";
+
+let data;
+
+async function load(place) {
+  data = await get("counts", place);
+  counts.place = { first: data.first };
+}
+
+function keys() {
+  const turn = (first) => first >= 0 && first < data.total && (() => show(counts, { first }));
+  return [
+    ["Enter", "Check the next MaxN", () => show(views.check, { isNext: true })],
+    ["ArrowLeft", "Earlier deployments", turn(data.first - data.page)],
+    ["ArrowRight", "Later deployments", turn(data.first + data.page)],
+  ];
+}
+
+function row({ deployment, status, site, all_fish, left, cells }) {
+  const cell = ({ max_n, likely_max_n, settled }, column) =>
+    h(`td.n${Math.min(32 - Math.clz32(max_n), 5)}`, click(() => show(views.check, { site, species: data.species[column] })),
+      max_n ? h("b", {}, max_n, settled && "✓") : max_n, likely_max_n > max_n && h("small", {}, ` (${likely_max_n})`));
+  return h("tr", {},
+    h("th", {}, deployment, status !== "ok" && h("span.fault", {}, ` ${status}`)),
+    cells ? [h("td", {}, left || "✓"), h("td", {}, h("b", {}, all_fish)), cells.map(cell)]
+      : h("td.failed", { colSpan: data.species.length + 2 }, "not counted"));
+}
+
+function render() {
+  const columns = ["Left to check", "All fish", ...data.species].map((name) => h("th.up", {}, h("span", {}, name)));
+  return h("section.sheet.scrolls", {},
+    h("h2", {}, "MaxN by deployment", h("span.quiet", {}, ` ${data.first + 1} to ${data.first + data.rows.length} of ${data.total}`)),
+    h("p.quiet", {}, "Click a number for its frame. ✓ you checked it; (3) MaxN if doubtful fish are given their best guess; a blank is not known."),
+    h("table.matrix", {}, h("tr", {}, h("th", {}, "Deployment"), columns), data.rows.map(row)));
+}
+
+export const counts = { title: "Counts", place: {}, load, keys, render };

@@ -9,6 +9,7 @@ import fishcount
 from fishcount.errors import FishcountError
 
 Output = Annotated[Path, Parameter(name=["--output", "-o"])]
+Pairs = Annotated[tuple[str, ...], Parameter(name="--set", show_default=False)]
 
 
 def demo(*, output: Output = Path("demo-survey")) -> int:
@@ -34,7 +35,7 @@ def count(
     output: Output,
     model: Path | None = None,
     detector: str = "network",
-    parameters: Annotated[tuple[str, ...], Parameter(name="--set", show_default=False)] = (),
+    parameters: Pairs = (),
     rate: str = "auto",
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -83,15 +84,13 @@ def count(
     """
     from fishcount.cli import display
 
-    if wrong := [pair for pair in parameters if "=" not in pair]:
-        raise FishcountError(f"--set takes NAME=VALUE, not {wrong[0]!r}")
     with display.progress_bar() as progress:
         survey = fishcount.count(
             inputs,
             output,
             model=model,
             detector=detector,
-            parameters=dict(pair.split("=", 1) for pair in parameters),
+            parameters=values_of(parameters),
             rate=rate,
             deployments=deployments,
             by_folder=by_folder,
@@ -130,6 +129,12 @@ def identify(
     with display.progress_bar() as progress:
         survey = fishcount.identify(inputs, labels, output, model=model, jobs=jobs, progress=progress)
     return display.summarise(survey)
+
+
+def values_of(pairs: tuple[str, ...]) -> dict[str, str]:
+    if wrong := [pair for pair in pairs if "=" not in pair]:
+        raise FishcountError(f"--set takes NAME=VALUE, not {wrong[0]!r}")
+    return dict(pair.split("=", 1) for pair in pairs)
 
 
 def _numbers(option: str, text: str) -> list[float]:

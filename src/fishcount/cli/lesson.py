@@ -17,4 +17,6 @@ def show_lesson(model: "Model") -> None:
         )
         if lesson["accuracy"] is not None:
             say(f"Accuracy over all that were kept out: {lesson['accuracy']:.3f}.")
+    if rare := model.made.get("too_few_examples"):
+        say(f"Too few examples to learn: {', '.join(rare)}.")
     say(f"{model.path} names {len(model.species)} species: {', '.join(model.species)}.")

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 import fishcount
-from fishcount.cli.counting import Output
+from fishcount.cli.counting import Output, Pairs, values_of
 
 
 def train(
@@ -62,7 +62,9 @@ def train(
     show_lesson(trained)
 
 
-def tune(sources: list[Path], /, *, detector: Literal["fast", "backproj", "gmm"], trials: int = 40) -> None:
+def tune(
+    sources: list[Path], /, *, detector: Literal["fast", "backproj", "gmm"], trials: int = 40, fixed: Pairs = ()
+) -> None:
     """Search for a classic detector's best parameters on labelled videos.
 
     Parameters
@@ -73,7 +75,9 @@ def tune(sources: list[Path], /, *, detector: Literal["fast", "backproj", "gmm"]
         The detector to tune.
     trials
         How many settings to try.
+    fixed
+        A parameter to keep as given, as NAME=VALUE. May be repeated.
     """
-    best = fishcount.tune(sources, detector, trials=trials)
+    best = fishcount.tune(sources, detector, trials=trials, fixed=values_of(fixed))
     print(f"F1 on these videos is {best.f1:.3f}, against {best.default_f1:.3f} by default, with:")
     print(f"--detector {detector}", *(f"--set {name}={value}" for name, value in best.parameters.items()))

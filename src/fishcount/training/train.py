@@ -1,6 +1,6 @@
 """`train` and `tune`: choosing how to learn from the sources."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -33,7 +33,7 @@ def train(
     recipe, folder = _recipe(as_paths(sources)), Path(output)
     base = None if model is None else Model.load(Path(model))
     siani: dict[str, Any] = {"descriptors": descriptors, "kernel": kernel, "components": components}
-    siani = {name: value or None for name, value in siani.items() if value is not None}
+    siani = {name: value for name, value in siani.items() if value is not None}
     if method not in ("network", "siani"):
         raise FishcountError(f"the method must be network or siani, not {method!r}")
     if (full or base) if method == "siani" else siani:
@@ -56,11 +56,13 @@ def train(
     return train_fully(recipe, folder, base, steps)
 
 
-def tune(sources: PathLike | Iterable[PathLike], detector: str, *, trials: int = 40) -> "Tuned":
-    """Search for the parameters with which a classic detector does best on labelled videos."""
+def tune(
+    sources: PathLike | Iterable[PathLike], detector: str, *, trials: int = 40, fixed: Mapping[str, Any] | None = None
+) -> "Tuned":
+    """Search for the parameters with which a classic detector does best on labelled videos, but for `fixed` ones."""
     from fishcount.training import tuning
 
-    return tuning.tune(_recipe(as_paths(sources)).sources, detector, trials=trials)
+    return tuning.tune(_recipe(as_paths(sources)).sources, detector, trials=trials, fixed=fixed)
 
 
 def _recipe(paths: Sequence[Path]) -> Recipe:

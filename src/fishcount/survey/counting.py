@@ -16,7 +16,7 @@ from fishcount.species import spellings
 from fishcount.storage import check_output_folder, write_manifest
 from fishcount.survey.batch import Batch, Progress
 from fishcount.survey.pool import DaskPool, LocalPool, Pool
-from fishcount.survey.records import FORMAT_VERSION, Settings, Video
+from fishcount.survey.records import FORMAT_VERSION, Record, Settings, Video
 from fishcount.survey.store import Store
 from fishcount.survey.survey import Survey
 from fishcount.video.deployments import Deployment, Design, group_videos, grouping_hints
@@ -125,9 +125,17 @@ def _run(
         listed = {name for deployment in deployments for name in deployment.design.species}
         if unknown := sorted(set(spellings(listed, model.species).values()) - set(model.species)):
             notes.append(f"The model cannot name these listed species until it is taught them: {', '.join(unknown)}.")
-        batch = Batch(store, model, settings, list(earlier.records.values()) if earlier else [], given)
-        records = batch.run(deployments, pool, progress or (lambda share: None))
-        return Survey.save(path, settings, model, records, notes, is_taught)
+        before = list(earlier.records.values()) if earlier else []
+        records = Batch(store, model, settings, before, given).run(deployments, pool, progress or (lambda share: None))
+        return Survey.save(path, settings, model, records, notes + _gone(before, records), is_taught)
+
+
+def _gone(before: Sequence[Record], now: Sequence[Record]) -> list[str]:
+    """The tables are those of the last call's inputs, which surprises whoever meant to add to them."""
+    kept = {name for record in now for video in record.videos for name in (video.path, video.digest) if name}
+    gone = [video.path for record in before for video in record.videos if not kept & {video.path, video.digest}]
+    advice = "Give them as inputs too to have them back; their analysis and corrections are kept."
+    return [f"Videos of the earlier count that left the tables: {len(gone)}, as {gone[0]}. {advice}"] if gone else []
 
 
 def _checked_rate(rate: float | str) -> float | str:

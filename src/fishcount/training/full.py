@@ -52,12 +52,12 @@ def train_fully(recipe: Recipe, output: Path, base: Model | None, steps: int | N
     if start:
         _inherit(detector, identifier, portraits, start)
     rng = np.random.default_rng(recipe.seed)
-    if stock.footage:
+    if stock.footage and recipe.detector_steps:
         patches = PatchMaker(stock.footage, stock.specimens)
         detector = stages.train_detector(detector, patches, recipe, run)
         found = export.detector_onnx(detector, (stages.patch_batch(patches, rng)[0] for _ in range(_RANGE_BATCHES)))
     else:
-        log.info("Crops alone cannot train a detector, so it stays as it was.")
+        log.info("The detector has no footage or no steps to train on, so it stays as it was.")
         start = start or Model.load()
         detector.load_state_dict(export.saved_weights(start.path / WEIGHTS, "detector"))
         found = start.files(DETECTOR)[DETECTOR]

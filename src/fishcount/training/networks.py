@@ -61,6 +61,8 @@ class Identifier(nn.Module):
         super().__init__()
         net = _backbone(backbone, pretrained)
         self.body = nn.Sequential(net.conv_stem, net.bn1, net.blocks, nn.AdaptiveAvgPool2d(1), nn.Flatten())
+        # The first layers' edges and colours suit any picture, and would take a third of the time to train.
+        nn.Sequential(net.conv_stem, net.bn1, *net.blocks[:2]).requires_grad_(False)
         self.project = nn.Sequential(
             nn.Linear(net.num_features, EMBEDDING_SIZE, bias=False), nn.BatchNorm1d(EMBEDDING_SIZE)
         )
@@ -107,6 +109,10 @@ class _Depthwise(nn.Conv2d):
 
     def forward(self, input: Tensor) -> Tensor:
         with torch.autocast("cpu", enabled=False):
+            if self.training and input.shape[-1] < self.kernel_size[-1]:
+                # So is that of a map narrower than the kernel, unless it is padded beforehand.
+                padded = functional.pad(input.float(), [int(self.padding[0])] * 4)
+                return functional.conv2d(padded, self.weight, None, self.stride, groups=self.groups).to(input.dtype)
             return super().forward(input.float()).to(input.dtype)
 
 

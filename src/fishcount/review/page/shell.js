@@ -56,7 +56,7 @@ function keyButton([key, label, task]) {
 
 function keys() {
   const tabs = Object.values(views).map((view, number) => [`${number + 1}`, "", () => show(view)]);
-  return [...current.keys(), ["z", "Undo", undo], ["Z", "Redo", undone.length > 0 && redo], ...tabs];
+  return [...current.keys(), ["z", "Undo", undo], ["Z", undone.length > 0 && "Redo", undone.length > 0 && redo], ...tabs];
 }
 
 // The page moves on, and says that it is saved, only once the server has it on disk.

@@ -1,0 +1,295 @@
+"""The review's server, asked as the page asks it."""
+
+import base64
+import json
+import time
+
+import numpy as np
+import polars as pl
+import pytest
+from fastapi.testclient import TestClient
+from filming import CLOWN, HUMBUG, Planted, encode, plant_survey
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.linalg import null_space
+
+from fishcount import Model, Survey
+from fishcount.pictures import decode_picture
+from fishcount.review import chores
+from fishcount.review.app import make_app
+from fishcount.review.likeness import LARGEST_GROUP, group_alike
+from fishcount.species import NOT_FISH, UNIDENTIFIED
+from fishcount.survey.audit import estimate
+from fishcount.survey.corrections import LOG
+from fishcount.video.deployments import Design
+
+COD, LING = "Gadus morhua", "Molva molva"
+
+
+class Tab:
+    def __init__(self, path):
+        self.client = TestClient(make_app(path), base_url="http://127.0.0.1:8000")
+        self.edition = self.client.get("/api/survey").json()["edition"]
+
+    def ask(self, path, **query):
+        return self.client.get(f"/api/{path}", params={"edition": self.edition} | query)
+
+    def get(self, path, **query):
+        return self.ask(path, **query).raise_for_status().json()
+
+    def send(self, path, headers=None, **body):
+        return self.client.post(f"/api/{path}", params={"edition": self.edition}, json=body, headers=headers)
+
+    def post(self, path, **body):
+        return self.send(path, **body).raise_for_status().json()
+
+    def name(self, fish, species, site=0, **more):
+        return self.post("name", fish=[{"site": site, "fish": str(one), "species": species} for one in fish], **more)
+
+    def max_n(self, site=0):
+        return {row["species"]: row["max_n"] for row in self.get("check", site=site)["counts"] if row["max_n"]}
+
+
+def hover(species, first, last, x=20, embedding=None):
+    return Planted(species, dict.fromkeys(range(first, last + 1), (x, 40, 30, 20)), 0, embedding)
+
+
+def strangers(kind, number, seed=0):
+    """Embeddings of a species that the model has never seen."""
+    head = Model.load().head
+    unknown = null_space(head.weights[np.not_equal(head.classes, UNIDENTIFIED)]).T
+    look = np.random.default_rng(kind).normal(size=len(unknown))
+    embeddings = (look + 0.3 * np.random.default_rng([kind, seed + 1]).normal(size=(number, len(look)))) @ unknown
+    return embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True)
+
+
+def shoal(kind, number, first, last, seed=0):
+    return [hover(UNIDENTIFIED, first, last, 4 * n, one) for n, one in enumerate(strangers(kind, number, seed))]
+
+
+REEF = [
+    *(hover(HUMBUG, 10, 20, x) for x in (20, 60, 100)),
+    *(hover(HUMBUG, 60, 70, x) for x in (20, 60)),
+    hover(CLOWN, 15, 30, 150),
+]
+
+
+@pytest.fixture
+def survey(tmp_path):
+    return plant_survey(tmp_path / "survey", {"reef": REEF, "sand": [], "wreck": [hover(CLOWN, 5, 9)]})
+
+
+@pytest.fixture
+def tab(survey):
+    return Tab(survey.path)
+
+
+def test_it_leads_with_the_max_n_frame_and_its_runners_up(tab):
+    assert tab.get("next-check")["species"] == CLOWN
+    view = tab.get("check", site=0, species=HUMBUG)
+    assert (view["at"], [one["fish"] for one in view["fish"]]) == (10, ["0", "1", "2"])
+    assert [(peak["at"], peak["fish"]) for peak in view["peaks"]] == [(10, 3), (60, 2)]
+
+
+def test_a_max_n_that_moves_is_left_to_check_until_its_new_frame_is_confirmed(tab):
+    tab.name([5], CLOWN)
+    tab.name([0, 1], NOT_FISH)
+    tab.name([2], HUMBUG)
+    assert (tab.get("next-check")["at"], tab.get("progress")["left"]) == (60, 2)
+    tab.name([3, 4], HUMBUG)
+    assert tab.get("next-check")["deployment"] == "wreck"
+    tab.name([0], CLOWN, site=2)
+    assert tab.get("next-check") is None
+    assert tab.get("progress") == {"checks": 3, "left": 0, "trouble": ""}
+
+
+def test_a_doubtful_fish_that_would_raise_max_n_is_brought_up(survey):
+    path = survey.store.path_of("analysis", survey.records["reef"].analysis)
+    analysis = survey.sample("reef").analysis
+    analysis.tracks["size"][:3] = 5
+    analysis.save(path)
+    tab = Tab(survey.path)
+    tab.name([3, 4], HUMBUG)
+    view = tab.get("next-check", site=0, species=HUMBUG)
+    assert (view["species"], view["at"]) == (HUMBUG, 10)
+    assert [(one["species"], one["guess"]) for one in view["fish"]] == [(UNIDENTIFIED, HUMBUG)] * 3
+
+
+def test_any_run_of_actions_and_undos_leaves_the_counts_of_the_survey_on_disk(tab, survey):
+    names = st.sampled_from([COD, HUMBUG, UNIDENTIFIED, NOT_FISH])
+
+    @given(st.lists(st.tuples(st.sampled_from(["name", "add", "undo"]), st.integers(0, 9), names), max_size=4))
+    def check(steps):
+        (survey.path / LOG).unlink(missing_ok=True)
+        ids = [tab.name([0], CLOWN)["id"]]
+        for kind, number, species in steps:
+            if kind == "name":
+                fish = tab.get("check", site=0, at=15)["fish"]
+                ids.append(tab.name([fish[number % len(fish)]["fish"]], species)["id"])
+            elif kind == "add":
+                ids.append(tab.post("add", site=0, at=15, box=[20 * number, 90, 20, 20], species=species)["id"])
+            elif (answer := tab.send("undo", action=ids[number % len(ids)])).status_code != 409:
+                ids.append(answer.json()["id"])
+        rows = Survey(survey.path).counts.filter(pl.col("max_n") > 0, deployment="reef")
+        assert tab.max_n() == dict(rows.select("species", "max_n").iter_rows())
+
+    check()
+
+
+def test_a_redone_action_does_not_overrule_a_later_one(tab):
+    tab.name([5], COD)
+    undo = tab.post("undo")
+    assert tab.max_n() == {CLOWN: 1, HUMBUG: 3}
+    tab.name([5], LING)
+    assert tab.post("undo", action=undo["id"])["said"].startswith("Redone")
+    assert tab.max_n() == {LING: 1, HUMBUG: 3}
+
+
+def test_two_servers_lose_nothing_and_a_stale_confirmation_overrules_nothing(tab, survey):
+    other = Tab(survey.path)
+    tab.name([0], COD)
+    other.name([0, 1, 2], HUMBUG, overrule=False)
+    other.name([5], LING)
+    assert tab.max_n() == other.max_n() == {COD: 1, HUMBUG: 2, LING: 1}
+
+
+def test_a_page_of_an_earlier_count_cannot_mark_the_wrong_fish(tab, survey):
+    tab.name([5], COD)
+    plant_survey(survey.path, {"reef": REEF[::-1]})
+    refusal = tab.send("name", fish=[{"site": 0, "fish": "0", "species": LING}])
+    assert (refusal.status_code, "counted again" in refusal.json()["error"]) == (409, True)
+    assert Tab(survey.path).max_n() == {COD: 1, HUMBUG: 3}
+
+
+def test_tables_follow_in_a_pause_and_keep_a_formula_as_text(tab, survey, monkeypatch):
+    monkeypatch.setattr(chores, "_PAUSE_S", 0.01)
+    with tab.client:
+        tab.name([5], "=1+1")
+        for _ in range(1000):
+            if "reef,'=1+1,1," in (table := (survey.path / "counts.csv").read_text()):
+                break
+            time.sleep(0.02)
+        assert "reef,'=1+1,1," in table
+        tab.name([5], COD)
+    assert f"reef,{COD},1," in (survey.path / "counts.csv").read_text()
+
+
+def test_one_species_has_one_spelling(tab):
+    tab.name([0], "  Gadus   morhua ")
+    tab.name([1], "gadus_MORHUA")
+    tab.name([2], "Not A Fish")
+    assert tab.max_n() == {COD: 2, HUMBUG: 2, CLOWN: 1}
+    assert [one["species"] for one in tab.get("species")].count(COD) == 1
+
+
+@pytest.mark.parametrize(
+    ("path", "body"),
+    [
+        *(("name", {"fish": [{"site": 0, "fish": "0", "species": name}]}) for name in (" ", "x" * 121, "a\0b")),
+        *(("name", {"fish": [{"site": s, "fish": f, "species": COD}]}) for s, f in [(-1, "0"), (0, "6"), (0, "-1")]),
+        *(("add", {"site": 0, "at": at, "box": [9, 9, 9, 9], "species": COD}) for at in (-1, 100)),
+        *(("add", {"site": 0, "at": 1, "box": box, "species": COD}) for box in ([900, 9, 9, 9], [9, 9, -5, 9], [9])),
+        ("audit", {"site": 3, "at": 0}),
+        ("undo", {}),
+        ("teach", {}),
+    ],
+)
+def test_a_bad_request_is_refused_with_a_reason_and_saves_nothing(tab, survey, path, body):
+    answer = tab.send(path, **body)
+    assert answer.is_client_error and answer.json()["error"]
+    assert not (survey.path / LOG).exists()
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"origin": "http://elsewhere.test"},
+        {"origin": "http://127.0.0.1:9000"},
+        {"origin": "null"},
+        {"sec-fetch-site": "cross-site"},
+        {"sec-fetch-site": "same-site"},
+        {"host": "elsewhere.test:8000", "origin": "http://elsewhere.test:8000", "sec-fetch-site": "same-origin"},
+    ],
+)
+def test_other_sites_can_neither_read_nor_write(tab, survey, headers):
+    assert tab.client.get("/api/survey", headers=headers).status_code == 403
+    assert tab.send("name", headers, fish=[{"site": 0, "fish": "0", "species": COD}]).status_code == 403
+    assert not (survey.path / LOG).exists()
+
+
+@pytest.mark.parametrize("path", ["/%2e%2e/app.py", "/..%2fapp.py", "/survey.json", "/docs", "/openapi.json"])
+def test_no_other_file_is_served(tab, path):
+    assert tab.client.get(path).status_code == 404
+
+
+@pytest.mark.parametrize(("suffix", "codec"), [(".avi", "mpeg4"), (".flv", "flv"), (".mkv", "ffv1")])
+def test_any_codec_is_shown_and_played_across_chapters(tmp_path, suffix, codec):
+    def chapter(number):
+        frames = ((n / 10, np.full((64, 96, 3), 6 * (20 * number + n) + 2, np.uint8)) for n in range(20))
+        return encode(tmp_path / f"{number}{suffix}", frames, codec=codec, options={"qmin": "1", "qmax": "1"})
+
+    def frame_in(jpeg):
+        return round(decode_picture(jpeg).mean() / 6)
+
+    survey = plant_survey(tmp_path / "survey", {"reef": [hover(HUMBUG, 10, 14)]}, {"reef": [chapter(0), chapter(1)]})
+    tab = Tab(survey.path)
+    assert frame_in(tab.ask("still", site=0, at=27).content) == 27
+    clip = [json.loads(line) for line in tab.ask("clip", site=0, at=12).iter_lines()]
+    assert [frame_in(base64.b64decode(line["jpeg"])) for line in clip][:32] == list(range(32))
+    assert [number for number, line in enumerate(clip) if line["fish"]] == [10, 11, 12, 13, 14]
+
+
+def test_footage_that_is_gone_is_named(tab):
+    assert "reef.mp4: it has moved" in tab.ask("still", site=0, at=0).json()["error"]
+    assert "reef.mp4: it has moved" in tab.ask("clip", site=0, at=0).json()["error"]
+
+
+def test_the_audit_draws_from_the_window_and_counts_what_was_added(tmp_path):
+    fish = [hover(HUMBUG, 0, 99, x) for x in (20, 60, 100, 140)]
+    tab = Tab(plant_survey(tmp_path, {"reef": fish}, designs={"reef": Design(start_s=3, end_s=4)}).path)
+    tab.name([3], NOT_FISH)
+    seen = []
+    while "at" in (view := tab.get("audit")):
+        seen.append(at := view["at"])
+        if at % 2:
+            tab.post("add", site=0, at=at, box=[200, 90, 20, 20], species=COD)
+        tab.post("audit", site=0, at=at)
+    assert sorted(seen) == list(range(30, 40)) != seen
+    assert [view["audit"][name] for name in ("frames", "fish", "missed")] == [10, 35, 5]
+    Survey(tmp_path).write_tables()
+    assert "missed 5 of 35 fish" in (tmp_path / "report.html").read_text()
+    plant_survey(tmp_path, {"reef": fish[:2]})
+    assert Tab(tmp_path).get("audit")["audit"]["frames"] == 0
+
+
+def test_the_audits_interval_is_wilsons_and_a_school_does_not_narrow_it():
+    singles = estimate([{"fish": 1, "missed": int(number < 2)} for number in range(20)])
+    schools = estimate([{"fish": 50, "missed": 50 * (number < 2)} for number in range(20)])
+    assert singles[3:] == pytest.approx((0.0279, 0.3010), abs=1e-4) == schools[3:]
+
+
+def test_groups_are_pure_and_large_however_many_tracks_there_are():
+    sizes = [1500, 600, 90, 3, 1]
+    kinds = np.repeat(range(len(sizes)), sizes)
+    group = group_alike(np.vstack([strangers(kind, size) for kind, size in enumerate(sizes)]))[0]
+    assert len(set(zip(group, kinds, strict=True))) == len(set(group)) < 25
+    assert np.bincount(group).max() <= LARGEST_GROUP
+    assert np.bincount(group_alike(np.ones((1000, 4)))[0]).max() <= LARGEST_GROUP
+
+
+def test_naming_a_group_and_teaching_renames_the_rest_and_can_be_undone(tmp_path):
+    reef, bay = [*shoal(1, 12, 0, 50), *shoal(2, 8, 0, 20)], [*shoal(1, 3, 0, 9, 1), *shoal(3, 2, 0, 9)]
+    tab = Tab(plant_survey(tmp_path, {"reef": reef, "bay": bay}).path)
+    groups = tab.get("gallery")["groups"]
+    assert [(group["tracks"], group["deployments"]) for group in groups] == [(15, 2), (8, 1), (2, 1)]
+    tab.name([one["fish"] for one in groups[0]["fish"] if one["site"] == 0], COD)
+    tab.name([one["fish"] for one in groups[1]["fish"]], LING)
+    assert tab.get("gallery", checked=True)["names"] == {COD: 12, LING: 8}
+    tab.post("teach")
+    assert tab.max_n(site=1) == {COD: 3, UNIDENTIFIED: 2}
+    assert tab.get("lesson")["lesson"]["accuracy"] == 1
+    assert Model.load(tmp_path / "taught-model").species == [COD, LING]
+    undo = tab.post("undo")
+    assert (tab.max_n(site=1), tab.get("lesson")["lesson"]) == ({UNIDENTIFIED: 5}, None)
+    tab.post("undo", action=undo["id"])
+    assert tab.max_n(site=1) == {COD: 3, UNIDENTIFIED: 2}

@@ -1,24 +1,49 @@
-"""`evaluate`: a survey's boxes against labelled ones."""
+"""`evaluate`: a survey's boxes against labelled ones, or its MaxN against a lab's own counts."""
 
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
+from fishcount.agreement import compare_counts
+from fishcount.agreement_plot import agreement_plot
 from fishcount.errors import FishcountError
-from fishcount.formats.reading import read_labels
+from fishcount.exporting import check_output, taxa_of
+from fishcount.formats.labels import Labels
+from fishcount.formats.manual import ManualCounts
+from fishcount.formats.placing import placing
+from fishcount.formats.reading import read_labels, read_reference
 from fishcount.scores import counting_scores, detection_scores, match_boxes, naming_scores, pair_names
-from fishcount.species import NOT_FISH, spellings
+from fishcount.species import CROWD, NOT_FISH, spellings
 from fishcount.survey.counting import PathLike
-from fishcount.survey.given import frames_of
+from fishcount.survey.given import frames_looked_at, frames_of
 from fishcount.survey.survey import Survey
 from fishcount.survey.tables import BOXES
 
 
-def evaluate(survey: Survey | PathLike, labels: PathLike) -> dict[str, Any]:
-    """Every score of docs/accuracy.md, over the labelled videos and the frames of them that were counted."""
+def evaluate(
+    survey: Survey | PathLike, labels: PathLike, *, plot: PathLike | None = None, species_table: PathLike | None = None
+) -> dict[str, Any]:
+    """Score the survey, with its corrections, as docs/formats.md describes.
+
+    Labelled boxes give `detection`, `naming` and `counting`. Manual counts give `agreement`, its `pairs`, and a
+    `plot`, by default `agreement.svg` in the survey's folder. Both give the `scope` that the scores cover.
+    """
     survey = survey if isinstance(survey, Survey) else Survey(Path(survey))
-    found, labelled, scope = paired_boxes(survey, Path(labels))
+    reference = read_reference(Path(labels))
+    if isinstance(reference, ManualCounts):
+        scores = compare_counts(survey, reference, taxa_of(survey, species_table))
+        path = survey.path / "agreement.svg" if plot is None else Path(plot)
+        if path.suffix.lower() != ".svg":
+            raise FishcountError(f"{path}: the plot is SVG, so its name must end in .svg")
+        check_output(survey, path)
+        with placing(path, "plot", is_folder=False) as (scratch, _):
+            scratch.write_text(agreement_plot(scores), "utf-8")
+        return scores | {"plot": str(path)}
+    if plot is not None:
+        raise FishcountError(f"{labels}: it holds boxes, and the agreement plot is of manual counts")
+    found, labelled, scope = paired_boxes(survey, reference, species_table)
     partner = match_boxes(found, labelled)
     species = survey.model.species
     return {
@@ -29,27 +54,50 @@ def evaluate(survey: Survey | PathLike, labels: PathLike) -> dict[str, Any]:
     }
 
 
-def paired_boxes(survey: Survey, labels: Path) -> tuple[pl.DataFrame, pl.DataFrame, dict[str, Any]]:
-    """The found and the labelled boxes that can be compared, and what was left out."""
+def paired_boxes(
+    survey: Survey, labels: Labels | Path, species_table: PathLike | None = None
+) -> tuple[pl.DataFrame, pl.DataFrame, dict[str, Any]]:
+    """The found and the labelled boxes of the frames that both sides looked at, and what was left out."""
     videos = {video.path: video for record in survey.records.values() for video in record.videos}
-    read = read_labels(labels).for_videos(list(videos))
+    read = (labels if isinstance(labels, Labels) else read_labels(labels)).for_videos(list(videos))
     scored = {name for name in read.videos if videos[name].analysed_s}
     if not scored:
-        raise FishcountError(f"{survey.path}: none of the videos that {labels} labels could be analysed")
-    names = spellings(read.boxes["species"].unique(), survey.model.species)
+        raise FishcountError(f"{survey.path}: none of the videos that {read.source} labels could be analysed")
+    taxa = taxa_of(survey, species_table)
+    own = {taxa.accepted(name): name for name in survey.model.species}
+    spelt = spellings(read.boxes["species"].unique(), survey.model.species)
+    names = {
+        label: name if name in survey.model.species else own.get(taxa.accepted(name), name)
+        for label, name in spelt.items()
+    }
     truth = read.boxes.with_columns(pl.col("species").replace(names)).filter(pl.col("species") != NOT_FISH)
     by_video = truth.partition_by("video", as_dict=True)
     found, labelled = [BOXES.to_frame()], [truth.clear()]
     for sample, boxes in survey.box_tables():
-        found.append(boxes.filter(pl.col("video").is_in([v.path for v in sample.record.videos if v.path in scored])))
         frames = sample.analysis.frames[sample.in_window]
         for place, video in enumerate(sample.record.videos):
-            if video.path in scored and (own := by_video.get((video.path,))) is not None:
-                own = own.with_columns(frame=frames_of(own, video, survey.store))
-                was_counted = pl.col("frame").is_in(frames["frame"][frames["video"] == place].tolist())
-                # A label past the last frame stays a miss, so that the score is of the whole label file.
-                labelled.append(own.filter(was_counted | (pl.col("frame") >= video.frames)))
-    compared = pl.concat(labelled)
-    scope = {"videos": len(scored), "videos_left_out": len(videos) - len(scored)}
-    scope |= {"labelled_boxes_left_out": len(truth) - len(compared)}
-    return pl.concat(found), compared, scope | {"boxes_were_given": survey.settings.labels is not None}
+            if video.path not in scored:
+                continue
+            theirs = by_video.get((video.path,), truth.clear())
+            at = frames_of(theirs, video, survey.store)
+            shared = frames["frame"][frames["video"] == place]
+            if video.path in read.coverage:
+                shared = np.intersect1d(
+                    shared, np.union1d(at, frames_looked_at(read.coverage[video.path], video, survey.store))
+                )
+            # A label past the last frame stays a miss, so that the score is of the whole label file.
+            shared = np.setdiff1d(
+                np.union1d(shared, at[at >= video.frames]), at[(theirs["species"] == CROWD).to_numpy()]
+            )
+            mine = boxes.filter(video=video.path)
+            found.append(mine.filter(np.isin(mine["frame"].to_numpy(), shared)))
+            labelled.append(theirs.with_columns(frame=at).filter(np.isin(at, shared)))
+    compared = pl.concat(labelled, rechunk=True)
+    scope = {
+        "videos": len(scored),
+        "videos_left_out": len(videos) - len(scored),
+        "videos_without_fish": len(scored - {name for (name,) in by_video}),
+        "labelled_boxes_left_out": len(truth) - len(compared),
+        "boxes_were_given": survey.settings.labels is not None,
+    }
+    return pl.concat(found, rechunk=True), compared, scope

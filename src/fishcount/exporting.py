@@ -1,19 +1,163 @@
 """`export`: a survey in another tool's format."""
 
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
 
 from fishcount.errors import FishcountError
-from fishcount.formats.sheet import write_csv
-from fishcount.storage import replacing
+from fishcount.formats import (
+    annotated,
+    box_csv,
+    checkem,
+    coco,
+    cvat,
+    darwin_core,
+    lifeclef,
+    matrix,
+    mot,
+    viame,
+    workbook,
+    yolo,
+)
+from fishcount.formats.names import short_names
+from fishcount.formats.placing import placing
+from fishcount.formats.results import Film, Results, Tables, point_out
+from fishcount.formats.taxa import Taxa
+from fishcount.species import spellings
+from fishcount.storage import load_arrays
+from fishcount.survey.corrections import LOG
 from fishcount.survey.counting import PathLike
+from fishcount.survey.records import Video
 from fishcount.survey.survey import Survey
+from fishcount.survey.tasks import load_timeline
+from fishcount.video.timeline import Timeline
 
 
-def export(survey: Survey | PathLike, format: str, output: PathLike) -> list[Path]:
-    """Write the boxes that count, and return the files written."""
+class Writer(NamedTuple):
+    write: Callable[[Any, Path], None]
+    """Given a Film where there is a file for each video, and otherwise the Results."""
+    layout: Literal["file", "folder", "file for each video"]
+    suffix: str = ""
+
+
+WRITERS = {
+    "csv": Writer(box_csv.write, "file", ".csv"),
+    "parquet": Writer(box_csv.write_parquet, "file", ".parquet"),
+    "viame": Writer(viame.write, "file for each video", ".csv"),
+    "cvat": Writer(cvat.write, "file for each video", ".xml"),
+    "lifeclef": Writer(lifeclef.write, "file for each video", ".xml"),
+    "mot": Writer(mot.write, "folder"),
+    "coco": Writer(coco.write, "file", ".json"),
+    "yolo": Writer(yolo.write, "folder"),
+    "video": Writer(annotated.write, "file for each video", ".mp4"),
+    "xlsx": Writer(workbook.write, "file", ".xlsx"),
+    "matrix": Writer(matrix.write, "file", ".csv"),
+    "checkem": Writer(checkem.write, "folder"),
+    "darwin-core": Writer(darwin_core.write, "file", ".zip"),
+}
+_OWN_SPECIES = "species.csv"
+_SURVEYS_OWN = {"survey.json", "store", "report.html", LOG, _OWN_SPECIES}
+_SURVEYS_OWN |= {f"{table}.csv" for table in ("counts", "deployments", "videos", "passage")}
+
+
+def export(
+    survey: Survey | PathLike, format: str, output: PathLike, *, species_table: PathLike | None = None
+) -> list[Path]:
+    """Write the survey, with its corrections, in a format of docs/formats.md, and return the files written.
+
+    Whatever the export lacks or leaves out is logged as a warning. `species_table` extends the table of families
+    and scientific names, as does a `species.csv` in the survey's folder.
+    """
+    kind = format.lower().replace("_", "-")
+    if kind not in WRITERS:
+        raise FishcountError(f"no format is called {format!r}; there are {', '.join(WRITERS)}")
     survey = survey if isinstance(survey, Survey) else Survey(Path(survey))
-    if format != "csv":
-        raise FishcountError(f"no format is called {format!r}; there is csv")
-    with replacing(Path(output)) as scratch:
-        write_csv(survey.boxes, scratch)
-    return [Path(output)]
+    results, (write, layout, suffix), path = _results(survey, species_table), WRITERS[kind], Path(output)
+    if not (videos := _analysed(survey)):
+        raise FishcountError(f"{survey.path}: none of its videos could be analysed, so there is nothing to export")
+    if layout == "file" and path.is_dir():
+        path /= f"{results.name}-{kind}{suffix}"
+    is_file = layout == "file" or (len(videos) == 1 and path.suffix.lower() == suffix != "" and not path.is_dir())
+    check_output(survey, path)
+    with placing(path, kind, is_folder=not is_file) as (scratch, written):
+        if layout == "file for each video":
+            for film in results.films():
+                file = scratch if is_file else scratch / (film.name + suffix)
+                file.parent.mkdir(parents=True, exist_ok=True)
+                write(film, file)
+        else:
+            write(results, scratch)
+    for status, fate in (("failed", "failed, and so have no counts"), ("partial", "were only partly analysed")):
+        point_out(f"Deployments that {fate}", [r.name for r in survey.records.values() if r.status == status])
+    return written
+
+
+def check_output(survey: Survey, output: Path) -> None:
+    """Refuse the place of any survey's own files, and of this one's footage, whether or not they are there now."""
+    place = output.resolve()
+    for inner in (place, *place.parents):
+        if inner.name.casefold() in _SURVEYS_OWN and (inner.parent / "survey.json").exists():
+            raise FishcountError(f"{output}: that name is the survey's own; choose another")
+    if (place / "survey.json").exists():
+        raise FishcountError(f"{output}: that is a survey's folder; choose a new folder, which may be inside it")
+    for video in (video for record in survey.records.values() for video in record.videos):
+        if (survey.locate(video) or Path(video.path)).resolve().is_relative_to(place):
+            raise FishcountError(f"{output}: the survey's footage is there; choose another name")
+
+
+def taxa_of(survey: Survey, species_table: PathLike | None) -> Taxa:
+    own = [path for path in [survey.path / _OWN_SPECIES] if path.exists()]
+    return Taxa(own if species_table is None else [*own, Path(species_table)])
+
+
+def nameable(survey: Survey, deployment: str) -> set[str]:
+    """The species that the model could have named there."""
+    listed = spellings(survey.records[deployment].design.species, survey.model.species).values()
+    return set(survey.model.species).intersection(listed or survey.model.species)
+
+
+def _results(survey: Survey, species_table: PathLike | None) -> Results:
+    def tables() -> Tables:
+        # Boxes that were given need not be all the fish there are.
+        were_found = survey.settings.labels is None
+        sure = [name for name, tally in survey.tallies.items() if tally.shows_absence]
+        could_name = {name: nameable(survey, name) if were_found else set() for name in sure}
+        return Tables(survey.counts, survey.deployments, survey.videos, survey.passage, could_name)
+
+    about = {
+        "fishcount": survey.about["fishcount"],
+        "model": survey.about["model"],
+        "detector": survey.settings.detector if survey.settings.labels is None else "none; the boxes were given",
+        "rate": str(survey.settings.rate),
+        "corrections": str(len(survey.actions)),
+    }
+    name = survey.path.resolve().name.lstrip(".")
+    return Results(name, survey.model.species, about, taxa_of(survey, species_table), partial(_films, survey), tables)
+
+
+def _analysed(survey: Survey) -> list[Video]:
+    records = (record for record in survey.records.values() if record.analysis)
+    return [video for record in records for video in record.videos if video.status != "failed"]
+
+
+def _films(survey: Survey) -> Iterator[Film]:
+    names = short_names([video.path for video in _analysed(survey)])
+    for sample, boxes in survey.box_tables():
+        frames = sample.analysis.frames[sample.in_window]
+        for place, video in enumerate(sample.record.videos):
+            if video.path in names:
+                times = np.arange(video.frames) * video.frame_s
+                if video.index:
+                    times = load_arrays(survey.store.path_of("index", video.index), "times")["times"]
+                counted, own = frames["frame"][frames["video"] == place], boxes.filter(video=video.path)
+                timeline = partial(_timeline, survey, video)
+                yield Film(names[video.path], video.path, video.width, video.height, times, counted, own, timeline)
+
+
+def _timeline(survey: Survey, video: Video) -> Timeline:
+    if not (path := survey.locate(video)):
+        raise FishcountError(f"{video.path}: not found, and this format needs it; count again where the footage now is")
+    return load_timeline(path, survey.store.path_of("index", video.index))

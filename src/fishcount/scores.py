@@ -42,6 +42,8 @@ def detection_scores(found: pl.DataFrame, labelled: pl.DataFrame, partner: Array
     forgiven = in_labelled_frames.filter(
         ~pl.col("index").is_in(partner[partner >= 0].tolist()), pl.col("w") * pl.col("h") < SMALL_AREA
     )
+    by_label = labelled.select(pl.col("^species$"), is_matched=partner >= 0)
+    recalls = by_label.group_by("species").mean().sort("species").rows() if "species" in by_label else []
     return {
         "labelled": len(labelled),
         "found": len(found),
@@ -51,6 +53,7 @@ def detection_scores(found: pl.DataFrame, labelled: pl.DataFrame, partner: Array
         "f1_all_frames": ratio(2 * matched, len(found) + len(labelled)),
         "f1_labelled_frames": ratio(2 * matched, len(in_labelled_frames) + len(labelled)),
         "reef_f1": ratio(2 * matched, len(in_labelled_frames) - len(forgiven) + len(labelled)),
+        "recall_per_label": dict(recalls),
     }
 
 
@@ -97,6 +100,8 @@ def counting_scores(found: pl.DataFrame, labelled: pl.DataFrame, species: Collec
             "labelled": truth,
             "found": count,
             "matched": matched,
+            "precision": ratio(matched, count),
+            "recall": ratio(matched, truth),
             "f1": ratio(2 * matched, count + truth),
             "ncs": math.exp(-abs(count - truth) / truth) * matched / max(count, 1) if truth else None,
             "max_n_error": errors.filter(species=name)["error"].mean(),
@@ -107,6 +112,31 @@ def counting_scores(found: pl.DataFrame, labelled: pl.DataFrame, species: Collec
         "ncs_mean": ratio(sum(row["ncs"] for row in present), len(present)),
         "max_n_error": errors["error"].mean(),
         "per_species": per_species,
+    }
+
+
+def agreement_scores(pairs: pl.DataFrame, nameable: Collection[str]) -> dict[str, Any]:
+    """From the `manual` and `fishcount` MaxN of each deployment and `species` where either is above zero.
+
+    The overall scores cover the `nameable` species; `share_nameable` says how much of the manual count that is.
+    """
+    manual, found = pl.col("manual"), pl.col("fishcount")
+    scores = {
+        "pairs": pl.len(),
+        "manual": manual.sum(),
+        "fishcount": found.sum(),
+        "bias": (found - manual).mean(),
+        "max_n_error": (found - manual).abs().mean(),
+        "exact": (found == manual).mean(),
+        "missed": (found == 0).sum(),
+        "extra": (manual == 0).sum(),
+    }
+    can_be_named = pl.col("species").is_in(list(nameable))
+    overall = pairs.filter(can_be_named).select(**scores).row(0, named=True)
+    per_species = pairs.group_by("species").agg(**scores).with_columns(can_be_named=can_be_named).sort("species")
+    return overall | {
+        "share_nameable": ratio(overall["manual"], int(pairs["manual"].sum())),
+        "per_species": per_species.rows_by_key("species", named=True, unique=True),
     }
 
 

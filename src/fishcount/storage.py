@@ -74,11 +74,16 @@ def read_manifest(folder: Path, kind: str, version: int) -> dict[str, Any]:
     return content
 
 
+def is_litter(name: str) -> bool:
+    """Hidden files and the desktop's own do not make a folder used."""
+    return name.startswith(".") or name.lower() in _DESKTOP_LITTER
+
+
 def check_output_folder(folder: Path, kind: str, version: int) -> None:
     """Refuse a folder that holds anything but an earlier survey or model."""
     if folder.exists() and not folder.is_dir():
         raise FishcountError(f"{folder}: a file is in the way of the {kind}'s folder")
     if (folder / f"{kind}.json").exists():
         read_manifest(folder, kind, version)
-    elif any(not (path.name.startswith(".") or path.name.lower() in _DESKTOP_LITTER) for path in folder.glob("*")):
+    elif not all(is_litter(path.name) for path in folder.glob("*")):
         raise FishcountError(f"{folder}: holds something other than a fishcount {kind}; choose a new or empty folder")

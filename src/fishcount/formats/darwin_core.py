@@ -138,7 +138,8 @@ def _meta(events: pl.DataFrame, occurrences: pl.DataFrame) -> str:
 def _eml(results: Results) -> str:
     how = "; ".join(f"{item}: {value}" for item, value in results.about.items())
     package = re.sub(r"\W", "-", results.name)
-    return f"""{DECLARATION}<eml:eml xmlns:eml="eml://ecoinformatics.org/eml-2.1.1" packageId="{package}" system="fishcount">
+    return f"""{DECLARATION}<eml:eml xmlns:eml="eml://ecoinformatics.org/eml-2.1.1"
+    packageId="{package}" system="fishcount">
   <dataset>
     <title>{escape(results.name)}</title>
     <abstract>

@@ -31,7 +31,7 @@ def read_points(path: Path) -> ManualCounts:
     points = pl.DataFrame(
         {"deployment": sheet.filled("deployment"), "file": sheet.filled("filename"), "species": taxon_names(sheet)}
         | {"frame": sheet.numbers("frame", whole=True, required=True), "number": sheet.tallies("number")}
-        | {"in_period": sheet.text("period").replace("NA", None).is_not_null()}
+        | {"in_period": sheet.without_blanks(["period"]).text("period").is_not_null()}
     )
     files = points.group_by("deployment", maintain_order=True).agg(pl.col("file").unique(maintain_order=True))
     max_n = (

@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from os.path import commonprefix
 from pathlib import Path
 
 from fishcount.errors import FormatError
@@ -72,10 +71,11 @@ def short_names(videos: Sequence[str]) -> dict[str, str]:
     names = {}
     for group in namesakes.values():
         paths = [_split(video)[0] for video in group]
-        shared = len(commonprefix([path[:-1] for path in paths]))
+        shared = [*(len(set(folders)) == 1 for folders in zip(*(path[:-1] for path in paths), strict=False)), False]
+        are_together = all(path[:-1] == paths[0][:-1] for path in paths)
         by_stem = len(set(map(_inside_out, group))) == len(group)
         for video, path in zip(group, paths, strict=True):
-            folders = [] if len({tuple(path[:-1]) for path in paths}) == 1 else path[max(shared - 1, 0) : -1]
+            folders = [] if are_together else path[max(shared.index(False) - 1, 0) : -1]
             name = path[-1] + ("" if by_stem else _split(video)[1])
             names[video] = "/".join([*(folder.removesuffix(":") for folder in folders), name])
     return names

@@ -4,6 +4,7 @@ import glob
 import tempfile
 import zipfile
 import zlib
+from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -117,8 +118,10 @@ def _recognised(files: Iterable[Path], is_given: bool) -> dict[Path, Reader]:
         if not is_given and (is_video(file) or is_picture(file) or file.name.startswith("~$") or file.is_dir()):
             continue
         head = Head(file, is_given)
-        if not yolo.is_label_file(head) and (head.is_workbook or not grid.is_zip(file)):
-            found |= {file: reader for reader in [next((r for r in READERS if r.recognises(head)), None)] if reader}
+        if yolo.is_label_file(head) or (grid.is_zip(file) and not head.is_workbook):
+            continue
+        if reader := next((reader for reader in READERS if reader.recognises(head)), None):
+            found[file] = reader
     return found
 
 
@@ -157,7 +160,6 @@ def _why_unread(path: Path) -> str:
         if yolo.is_label_file(head):
             return "YOLO's boxes need their pictures and class names; give the folder that holds data.yaml"
         if head.text.lstrip().startswith("<"):
-            # Whatever is malformed is named on the way.
-            tags = sum(1 for _ in xml_tags(path))
-            return f"XML with {tags} elements under <{root_of(head.text)}>, where LifeCLEF has <video> and CVAT <annotations>"
+            deque(xml_tags(path), maxlen=0)  # Names whatever is malformed.
+            return f"XML under <{root_of(head.text)}>, where LifeCLEF has <video> and CVAT has <annotations>"
     return "no labels in a format that fishcount reads (a table of boxes needs the columns frame, x, y, w, h)"

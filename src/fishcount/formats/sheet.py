@@ -48,9 +48,10 @@ class Sheet:
     def without(self, column: str, pattern: str) -> "Sheet":
         return replace(self, cells=self.cells.with_columns(self.text(column).str.replace(pattern, "").alias(column)))
 
-    @staticmethod
-    def is_blank(text: str | None) -> bool:
-        return text is None or text in _BLANKS
+    def without_blanks(self, columns: Iterable[str]) -> "Sheet":
+        """With cells such as NA and - made null."""
+        present = [column for column in columns if column in self]
+        return replace(self, cells=self.cells.with_columns(pl.col(present).replace(_BLANKS, None)))
 
     def numbers(self, column: str, *, whole: bool = False, required: bool = False) -> pl.Series:
         """A column as numbers, with a decimal point or comma, and null where blank."""

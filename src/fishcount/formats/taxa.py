@@ -72,12 +72,10 @@ class Taxa:
 
 
 def _rows(path: Path) -> Iterator[tuple[list[str], Taxon]]:
-    sheet = read_sheet(path, COLUMNS, ["species"])
+    sheet = read_sheet(path, COLUMNS, ["species"]).without_blanks(COLUMNS)
     sheet.filled("species")
     for cells in zip(*map(sheet.text, COLUMNS), strict=True):
-        name, scientific, family, genus, epithet, common, lsid, synonyms = (
-            "" if sheet.is_blank(cell) else cell for cell in cells
-        )
+        name, scientific, family, genus, epithet, common, lsid, synonyms = (cell or "" for cell in cells)
         words = (scientific or name).replace("_", " ").split()
         if genus and not (epithet or scientific) and len(words) == 1 and words[0].islower():
             # Family, genus and species, as CheckEM has them.

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from fishcount.formats.labels import BOX, Labels
+from fishcount.formats.labels import BOX, Coverage, Labels
+from fishcount.formats.names import is_still, match_names
 from fishcount.geometry import Array
 from fishcount.pictures import is_picture
 from fishcount.pipeline.analysis import GIVEN
@@ -14,19 +15,36 @@ from fishcount.survey.records import Video
 from fishcount.survey.store import Store
 from fishcount.survey.tasks import load_timeline
 from fishcount.video.files import find_videos, is_video
+from fishcount.video.timeline import Timeline
 
 
 def footage_for(labels: Labels, inputs: Sequence[Path]) -> list[Path]:
-    """The videos among the inputs, or the stills if the labels speak of stills."""
-    return find_videos(inputs, is_picture if any(is_picture(Path(name)) for name in labels.videos) else is_video)
+    """The stills among the inputs if the labels speak of any of them, and otherwise the videos."""
+    if not any(map(is_still, labels.videos)):
+        return find_videos(inputs)
+    footage = find_videos(inputs, lambda path: is_picture(path) or is_video(path))
+    stills, videos = ([path for path in footage if is_picture(path) == wanted] for wanted in (True, False))
+    return stills if not videos or match_names(labels.videos, list(map(str, stills)), labels.source) else videos
 
 
 def frames_of(boxes: pl.DataFrame, video: Video, store: Store) -> Array:
     """The frame of each of a video's labelled boxes, also where the labels count in time."""
     if not boxes["frame"].has_nulls():
         return boxes["frame"].to_numpy()
-    timeline = load_timeline(Path(video.path), store.path_of("index", video.index))
-    return timeline.frames_of(boxes["frame"].to_numpy(), boxes["time_s"].to_numpy())
+    return _timeline(video, store).frames_of(boxes["frame"].to_numpy(), boxes["time_s"].to_numpy())
+
+
+def frames_looked_at(coverage: Coverage, video: Video, store: Store) -> Array:
+    if isinstance(coverage, Sequence):
+        return np.array(coverage[: video.frames] if isinstance(coverage, range) else coverage, int)
+    if coverage < 1.01 * video.frame_s:
+        return np.arange(video.frames)
+    times = np.arange(0, video.duration_s, coverage)
+    return _timeline(video, store).frames_of(np.full(len(times), np.nan), times)
+
+
+def _timeline(video: Video, store: Store) -> Timeline:
+    return load_timeline(Path(video.path), store.path_of("index", video.index))
 
 
 def given_boxes(labels: Labels, store: Store) -> Callable[[Video], Array]:

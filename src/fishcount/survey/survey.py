@@ -19,6 +19,7 @@ from fishcount.pipeline.analysis import Analysis
 from fishcount.storage import key_of, load_arrays, read_manifest, replacing, write_manifest
 from fishcount.survey import tables
 from fishcount.survey.corrections import LOG, Action, Mark, read_actions, standing
+from fishcount.survey.notebook import summary_html
 from fishcount.survey.records import FORMAT_VERSION, Record, Settings, Video
 from fishcount.survey.sample import Sample
 from fishcount.survey.store import Store
@@ -183,6 +184,9 @@ class Survey:
         write_report(self, outputs[-1])
         with replacing(stamp) as scratch:
             scratch.write_text(json.dumps([made_from, _stats(outputs)]))
+
+    def _repr_html_(self) -> str:
+        return summary_html(self.path.name, self.records.values(), self.tallies.values(), self.notes)
 
     def __repr__(self) -> str:
         return f"Survey({str(self.path)!r})"

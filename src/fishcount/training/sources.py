@@ -12,13 +12,11 @@ from fishcount.errors import FishcountError
 from fishcount.formats.labels import Labels
 from fishcount.formats.reading import find_labels, read_labels
 from fishcount.pictures import is_picture
-from fishcount.species import NOT_FISH, spellings
+from fishcount.species import CROWD, NOT_FISH, spellings
 from fishcount.survey.survey import Survey
 from fishcount.survey.tables import box_table
 from fishcount.training.recipe import Source
 from fishcount.video.files import files_under, is_video
-
-CROWD = "crowd"
 
 
 @dataclass(frozen=True)
@@ -53,7 +51,7 @@ def gather(source: Source) -> Material:
     pictures = [file for file in files if is_picture(file)]
     clips = []
     for labels in [read_labels(source.labels)] if source.labels else find_labels(source.path):
-        stills = any(is_picture(Path(name)) for name in labels.videos)
+        stills = pictures and any(is_picture(Path(name)) for name in labels.videos)
         clips += _clips(labels, [str(picture) for picture in pictures] if stills else videos, source)
     labelled = {clip.path for clip in clips}
     loose = [picture for picture in pictures if picture not in labelled and picture.parent != source.path]

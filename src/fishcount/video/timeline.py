@@ -72,7 +72,8 @@ class Timeline:
     def frames_of(self, frames: Array, times: Array) -> Array:
         """Labels' frame numbers; where one is NaN, the frame shown nearest to the label's time."""
         halfway = (self.times + np.append(self.times[1:], self.duration_s)) / 2
-        return np.where(np.isnan(frames), np.searchsorted(halfway, times), frames).astype(int)
+        beyond = np.rint(np.maximum(times - self.duration_s, 0) / self.frame_s)
+        return np.where(np.isnan(frames), np.searchsorted(halfway, times) + beyond, frames).astype(int)
 
 
 @contextmanager
@@ -84,7 +85,8 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
         # The whitelist keeps a playlist that poses as a video off the network.
         with av.open(path, options={"protocol_whitelist": "file"}) as file:
             stream = file.streams.best("video")
-            if not isinstance(stream, VideoStream) or not stream.codec_context or stream.name in _TEXT_AS_VIDEO:
+            codec = stream.codec_context if stream else None
+            if not isinstance(stream, VideoStream) or not codec or codec.name in _TEXT_AS_VIDEO:
                 raise VideoError(f"{path}: the file holds no video")
             yield file, stream
     except av.FFmpegError as error:
@@ -107,8 +109,9 @@ def stamp_of(packet: av.Packet) -> int | None:
 
 def read_timeline(path: Path) -> Timeline:
     with open_video(path) as (file, stream):
-        if stream.width * stream.height > MAX_FRAME_PIXELS:
-            raise VideoError(f"{path}: frames of {stream.width} x {stream.height} are over the limit of 8192 x 8192")
+        width, height = stream.codec_context.width, stream.codec_context.height
+        if width * height > MAX_FRAME_PIXELS:
+            raise VideoError(f"{path}: frames of {width} x {height} are over the limit of 8192 x 8192")
         tick = float(stream.time_base or 1)
         step = max(1, round(1 / float(stream.average_rate or stream.guessed_rate or 25) / tick))
         stamps, is_key = array("q"), array("b")

@@ -35,10 +35,10 @@ def encode(path, frames, rate=10, codec="libx264", pix_fmt="yuv420p", options=No
     usual = {"preset": "ultrafast", "crf": "20", "g": "10", "bf": "2"} if codec == "libx264" else {}
     with av.open(path, "w", **open_with) as file:
         stream = file.add_stream(codec, Fraction(rate), usual | (options or {}))
-        stream.pix_fmt, stream.codec_context.thread_count = pix_fmt, 1
+        stream.codec_context.pix_fmt, stream.codec_context.thread_count = pix_fmt, 1
         for number, (time_s, picture) in enumerate(frames):
             if number == 0:
-                stream.height, stream.width = picture.shape[:2]
+                stream.codec_context.height, stream.codec_context.width = picture.shape[:2]
                 if prepare:
                     prepare(file, stream)
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "rgb24")
@@ -98,3 +98,14 @@ def _planted(frames, fish, head):
         prototype = head.weights[head.classes.index(one.species)]
         embeddings[track] = prototype / np.linalg.norm(prototype) if one.embedding is None else one.embedding
     return Analysis(frames, np.concatenate(boxes), tracks, embeddings)
+
+
+def max_n(survey):
+    """The MaxN of all fish in each deployment."""
+    return dict(survey.deployments.select("deployment", "all_fish_max_n").iter_rows())
+
+
+def tables_of(folder):
+    """A survey's tables and every box, for comparing one run with another."""
+    tables = [(folder / f"{name}.csv").read_text() for name in ("counts", "deployments", "videos")]
+    return [*tables, Survey(folder).boxes.write_csv()]

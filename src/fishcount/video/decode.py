@@ -52,19 +52,41 @@ def _runs(timeline: Timeline, wanted: Array) -> list[Array]:
 def _decode_run(
     timeline: Timeline, file: InputContainer, stream: VideoStream, run: Array
 ) -> Iterator[tuple[int, av.VideoFrame]]:
+    if not timeline.stamps_name_frames:
+        yield from _counted_run(timeline, file, stream, run)
+        return
     start = int(timeline.keyframes[np.searchsorted(timeline.keyframes, run[0], side="right") - 1])
     source = _packets_from(timeline, file, stream, start)
-    if timeline.stamps_name_frames:
-        index_of = dict(zip(timeline.stamps[run].tolist(), run.tolist(), strict=True))
-        horizon = timeline.stamps[min(run[-1] + 2 * _MAX_REORDER, len(timeline.stamps) - 1)]
-        for frame in _decode(stream, _needed(source, stream, set(index_of), horizon)):
-            if frame.pts in index_of:
-                yield index_of.pop(frame.pts), frame
-    else:
-        chosen = set(run.tolist())
-        for index, frame in zip(range(start, run[-1] + 1), _decode(stream, source), strict=False):
-            if index in chosen:
-                yield index, frame
+    index_of = dict(zip(timeline.stamps[run].tolist(), run.tolist(), strict=True))
+    horizon = timeline.stamps[min(run[-1] + 2 * _MAX_REORDER, len(timeline.stamps) - 1)]
+    for frame in _decode(stream, _needed(source, stream, set(index_of), horizon)):
+        if frame.pts in index_of:
+            yield index_of.pop(frame.pts), frame
+
+
+def _counted_run(
+    timeline: Timeline, file: InputContainer, stream: VideoStream, run: Array
+) -> Iterator[tuple[int, av.VideoFrame]]:
+    """Without stamps to go by, count frames, and set the count right at each keyframe."""
+
+    def numbered() -> Iterator[av.Packet]:
+        for number, packet in enumerate(_packets_from(timeline, file, stream, start), start):
+            packet.pts = packet.dts = number
+            yield packet
+
+    # Frames shown before the first keyframe may be dropped, so the count holds only from the second.
+    reorders = stream.codec_context.has_b_frames
+    key = np.searchsorted(timeline.keyframes, run[0] - _MAX_REORDER * reorders, side="right") - 1 - reorders
+    start = int(timeline.keyframes[max(key, 0)])
+    awaited, index, latest = set(run.tolist()), start - 1, start
+    for frame in _decode(stream, numbered()):
+        latest = max(latest, frame.pts or 0)
+        index = latest if frame.key_frame else index + 1
+        if index in awaited:
+            awaited.remove(index)
+            yield index, frame
+        if index >= run[-1]:
+            return
 
 
 def _packets_from(timeline: Timeline, file: InputContainer, stream: VideoStream, start: int) -> Iterator[av.Packet]:

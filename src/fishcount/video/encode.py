@@ -16,11 +16,12 @@ def write_video(path: Path, pictures: Iterable[tuple[float, Picture]], rate: flo
     with av.open(path, "w") as file:
         options = {"crf": str(quality), "preset": "veryfast"}
         stream = file.add_stream("libx264", Fraction(rate).limit_denominator(1001), options)
-        stream.pix_fmt, stream.codec_context.time_base = "yuv420p", _TICK
+        codec = stream.codec_context
+        codec.pix_fmt, codec.time_base = "yuv420p", _TICK
         for time_s, picture in pictures:
-            if not stream.codec_context.is_open:
-                stream.height, stream.width = (side + side % 2 for side in picture.shape[:2])
-            frame = av.VideoFrame.from_ndarray(resize(picture, stream.width, stream.height), "rgb24")
+            if not codec.is_open:
+                codec.height, codec.width = (side + side % 2 for side in picture.shape[:2])
+            frame = av.VideoFrame.from_ndarray(resize(picture, codec.width, codec.height), "rgb24")
             frame.pts, frame.time_base = round(time_s / _TICK), _TICK
             file.mux(stream.encode(frame))
         file.mux(stream.encode())

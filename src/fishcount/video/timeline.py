@@ -41,7 +41,7 @@ class Timeline:
     digest: str
     """Of the coded pictures: the same wherever the file is, and whatever it is called."""
     stamps_name_frames: bool
-    """False where decoded frames must be counted instead: AVI, or a clock that restarts within the file."""
+    """False where decoded frames must be counted instead: AVI, MPG, or a clock that restarts within the file."""
     seekable: bool
     stated_duration_s: float
     """What the header promises; more than `duration_s` in a file that was cut short."""
@@ -132,7 +132,9 @@ def read_timeline(path: Path) -> Timeline:
             stamped, keys = stamped[::2], keys[::2]
         # Reordering moves a frame by a few places only; a longer step back is a clock that restarted.
         steady = bool(np.all(np.diff(stamped) > -max(32 * step, 1 / tick)) and len(np.unique(stamped)) == len(stamped))
-        named = steady and all_stamped and file.format.name != "avi"
+        # An MPEG program stream stamps only some frames, and after a seek the others are guessed wrongly.
+        seekable = steady and file.format.name != "mpeg"
+        named = seekable and all_stamped and file.format.name != "avi"
         order = np.argsort(stamped) if named else np.arange(len(stamped))
         ticks = np.sort(stamped) - stamped.min() if steady else np.arange(len(stamped)) * step
         turns = round(first.rotation / 90) % 4
@@ -150,7 +152,7 @@ def read_timeline(path: Path) -> Timeline:
             is_reordered=(stamped < np.maximum.accumulate(stamped))[order] & named,
             digest=key_of(checksum, zlib.crc32(ticks * tick), width, height, turns),
             stamps_name_frames=named,
-            seekable=steady,
+            seekable=seekable,
             stated_duration_s=stated,
         )
 

@@ -9,7 +9,8 @@ import argparse
 import os
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -112,6 +113,17 @@ def dev_boxes(lab: Experiments) -> Rows:
         yield [trained_on, lab.accuracy(right, lab.dev), recall, *shares]
 
 
+TABLES: dict[str, tuple[str, Callable[[Experiments], Rows]]] = {
+    "1": ("Table 1: examples of each species", species_counts),
+    "2": ("Table 2: detectors", detection),
+    "3": ("Table 3: 5-fold cross-validation on the crops", partial(single_descriptors, score="cross_validation")),
+    "4": ("Table 4: single descriptors on the training videos' boxes", partial(single_descriptors, score="accuracy")),
+    "5": ("Table 5: fusions on the training videos' boxes", fusions),
+    "dev": ("The submitted fusion on the dev videos' labelled boxes", dev_boxes),
+    "runs": ("The three runs on the dev videos", runs),
+}
+
+
 def show(title: str, rows: Iterable[Sequence[object]]) -> None:
     print(f"\n## {title}\n")
     for number, row in enumerate(rows):
@@ -126,17 +138,14 @@ def main() -> None:
     parser.add_argument("folder", nargs="?", type=Path, default=Path(os.getenv("FISHCOUNT_DATA", ""), "lifeclef2015"))
     parser.add_argument("--cache", type=Path, default=Path(__file__).with_name("work") / "paper")
     parser.add_argument("--max-per-species", type=int, default=MAX_PER_SPECIES)
+    parser.add_argument("--only", nargs="+", choices=TABLES, default=TABLES, help="the tables to make")
     arguments = parser.parse_args()
     if not (arguments.folder / "training_set").is_dir():
         parser.error(f"{arguments.folder} holds no training_set; give the LifeCLEF 2015 folder or set FISHCOUNT_DATA")
     lab = Experiments(arguments.folder, arguments.cache, arguments.max_per_species)
-    show("Table 1: examples of each species", species_counts(lab))
-    show("Table 2: detectors", detection(lab))
-    show("Table 3: 5-fold cross-validation on the crops", single_descriptors(lab, "cross_validation"))
-    show("Table 4: trained on the crops, tried on the training videos' boxes", single_descriptors(lab, "accuracy"))
-    show("Table 5: fusions, trained on the crops, tried on the training videos' boxes", fusions(lab))
-    show("The submitted fusion on the dev videos' labelled boxes", dev_boxes(lab))
-    show("The three runs on the dev videos", runs(lab))
+    for name in arguments.only:
+        title, rows_of = TABLES[name]
+        show(title, rows_of(lab))
     print(f"\nAt most {lab.max_per_species} examples of a species. {time.process_time() / 60:.1f} minutes of CPU time.")
 
 

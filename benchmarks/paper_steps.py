@@ -31,6 +31,7 @@ DETECTING = ("detect/foreground.py", "detect/fast.py", "detect/backproj.py", "de
 NAMING = (
     "identify/descriptors/*.py",
     "identify/fusion.py",
+    "training/crops.py",
     "training/examples.py",
     "training/svms.py",
     "training/siani.py",

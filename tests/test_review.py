@@ -162,7 +162,7 @@ def test_a_page_of_an_earlier_count_cannot_mark_the_wrong_fish(tab, survey):
 
 
 def test_tables_follow_in_a_pause_and_keep_a_formula_as_text(tab, survey, monkeypatch):
-    monkeypatch.setattr(chores, "_PAUSE_S", 0.01)
+    monkeypatch.setattr(chores, "_TABLES_PAUSE_S", 0.01)
     with tab.client:
         tab.name([5], "=1+1")
         for _ in range(1000):

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat
 
+import fishcount
 from fishcount.errors import FishcountError
 from fishcount.geometry import clip
 from fishcount.model import Model
@@ -15,7 +16,6 @@ from fishcount.review.frames import rows_at
 from fishcount.species import NOT_FISH, SPECIES_TABLE, UNIDENTIFIED, spellings
 from fishcount.survey.corrections import Action
 from fishcount.survey.survey import Survey
-from fishcount.training.train import train
 
 TAUGHT_MODEL = "taught-model"
 _LONGEST_NAME = 120
@@ -90,7 +90,7 @@ def audit_frame(desk: Desk, place: Place) -> Action:
 
 def teach(survey: Survey) -> Action:
     """Learn from the checked tracks and rename the rest. It touches no desk, so it may run beside one."""
-    train(survey.path, survey.path / TAUGHT_MODEL)
+    fishcount.train(survey.path, survey.path / TAUGHT_MODEL)
     models = [
         {"model": about["model"], "taught": about["taught"]} for about in (survey.about, Survey(survey.path).about)
     ]

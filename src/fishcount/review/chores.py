@@ -9,8 +9,8 @@ from fishcount.review.desk import Desk
 from fishcount.review.gallery import Gallery
 from fishcount.survey.corrections import Action
 
-_PAUSE_S = 1.5
-"""The tables are written when no action has come for this long."""
+_TABLES_PAUSE_S, _REPORT_PAUSE_S = 1.0, 30.0
+"""Each is written when no action has come for this long. A large survey's report would slow the page."""
 _log = logging.getLogger(__name__)
 
 
@@ -50,18 +50,21 @@ class Chores:
         self._acted.set()
 
     async def keep_tables(self) -> None:
-        """Bring the tables and the report up to date in each pause."""
+        """Bring the tables and the report up to date in the pauses between actions."""
         while await self._acted.wait():
-            while self._acted.is_set():
-                self._acted.clear()
-                await asyncio.sleep(_PAUSE_S)
-            await asyncio.shield(self.write_tables())
+            self._acted.clear()
+            for pause_s, report in ((_TABLES_PAUSE_S, False), (_REPORT_PAUSE_S, True)):
+                try:
+                    await asyncio.wait_for(self._acted.wait(), pause_s)
+                    break
+                except TimeoutError:
+                    await asyncio.shield(self.write_tables(report))
 
-    async def write_tables(self) -> None:
+    async def write_tables(self, report: bool = True) -> None:
         async with self._writing:
             try:
                 await self.recount()
-                await asyncio.to_thread(self._desk.snapshot().write_tables)
+                await asyncio.to_thread(self._desk.snapshot().write_tables, report)
                 self.trouble = ""
             except (OSError, FishcountError) as error:
                 self.trouble = f"Your corrections are saved, but the tables are not up to date: {error}"

@@ -9,7 +9,6 @@ import numpy as np
 from fishcount.geometry import Array
 from fishcount.review.desk import Desk
 from fishcount.review.frames import track_view
-from fishcount.review.likeness import group_alike
 from fishcount.species import NOT_FISH, UNIDENTIFIED
 from fishcount.survey.sample import Sample
 
@@ -21,6 +20,8 @@ class Gallery:
     """Columns with a row for each of the model's tracks. Likeness never changes; names and checks follow the desk."""
 
     def __init__(self, edition: str, samples: Sequence[Sample]) -> None:
+        from fishcount.review.likeness import group_alike  # SciPy would hold up the first view.
+
         self.edition = edition
         sizes = [len(sample.species) for sample in samples]
         self._starts, self._site = np.cumsum([0, *sizes]), np.repeat(np.arange(len(sizes)), sizes)

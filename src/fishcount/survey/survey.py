@@ -166,7 +166,7 @@ class Survey:
         saved = load_arrays(self.store.path_of("chunk", sample.record.chunks[chunk]), "portraits", "portrait_starts")
         return np.asarray(saved["portraits"][slice(*saved["portrait_starts"][row : row + 2])]).tobytes()
 
-    def write_tables(self) -> None:
+    def write_tables(self, report: bool = True) -> None:
         """Bring the CSV tables and the report up to date, unless they are."""
         from fishcount.report import write_report
 
@@ -181,6 +181,8 @@ class Survey:
                 write_csv(getattr(self, name), scratch)
         if not has_line:
             (self.path / "passage.csv").unlink(missing_ok=True)
+        if not report:
+            return
         write_report(self, outputs[-1])
         with replacing(stamp) as scratch:
             scratch.write_text(json.dumps([made_from, _stats(outputs)]))

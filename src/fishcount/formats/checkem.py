@@ -29,7 +29,7 @@ def recognises_metadata(head: Head) -> bool:
 
 
 def read_count(path: Path) -> ManualCounts:
-    sheet = read_sheet(path, _COUNT, _COUNT_NEEDS)
+    sheet = read_sheet(path, _COUNT, _COUNT_NEEDS).without_blanks(["species"])
     campaigns = pl.DataFrame({"name": sheet.filled("deployment"), "campaign": sheet.text("campaign")})
     is_shared = campaigns.select(pl.col("campaign").drop_nulls().n_unique().over("name") > 1).to_series()
     sheet.refuse(is_shared, "deployment", "is in several campaigns; give one campaign's counts")

@@ -82,12 +82,12 @@ def read(path: Path) -> Labels:
                 raise FormatError(f"{path}: annotations[{number}]: {key} {getattr(fish, key)!r} is not listed")
             track = fish.instance_id if fish.track_id is None else fish.track_id
             track = None if track in (None, -1) else tracks.setdefault(track, len(tracks))  # type: ignore[arg-type]
-            yield number + 1, *place, track, *fish.bbox, fish.score, CROWD if fish.iscrowd else name
+            yield number, *place, track, *fish.bbox, fish.score, CROWD if fish.iscrowd else name
 
     schema = {LINE: int, "video": str, "frame": int, "track": int} | dict.fromkeys((*BOX, "score"), float)
     boxes = pl.DataFrame(rows(), schema | {"species": str}, orient="row")
-    names = [*videos.values(), *(name for name, _ in places.values())]
-    labels = Labels.of(path, boxes, names, place="annotation", coverage=dict(coverage))
+    names = (name for name, _ in places.values())
+    labels = Labels.of(path, boxes, names, place="annotations[{}]", coverage=dict(coverage))
     return labels.or_named() if coverage and labels.videos == (UNNAMED,) else labels.or_frames()
 
 

@@ -49,7 +49,7 @@ class Labels:
 
     @classmethod
     def of(
-        cls, source: Path, boxes: pl.DataFrame, videos: Iterable[str] = (), place: str = "line", **kind: Any
+        cls, source: Path, boxes: pl.DataFrame, videos: Iterable[str] = (), place: str = "line {}", **kind: Any
     ) -> "Labels":
         """Check boxes and bring them to SCHEMA; columns that a format lacks become null.
 
@@ -63,7 +63,7 @@ class Labels:
         sound = pl.all_horizontal(pl.col(BOX).abs() < MAX_NUMBER, pl.col("w", "h") >= 0, when.is_between(0, MAX_NUMBER))
         for row in boxes.select(~sound.fill_null(False)).to_series().arg_true().head(1):
             values = ", ".join(f"{name} {boxes[name][row]}" for name in ("frame", *BOX))
-            where = "" if places is None else f"{place} {places[row]}: "
+            where = "" if places is None else place.format(places[row]) + ": "
             raise FormatError(
                 f"{source}: {where}a box needs a frame from 0, a position and a size from 0, not {values}"
             )

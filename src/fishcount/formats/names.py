@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from fishcount.errors import FormatError
@@ -23,11 +24,11 @@ def name_key(name: str) -> str:
 
 
 def is_still(name: str) -> bool:
-    return _split(name)[1].lower() in PICTURE_SUFFIXES
+    return _suffix(name) in PICTURE_SUFFIXES
 
 
 def is_footage(name: str) -> bool:
-    return bool(_split(name)[1])
+    return bool(_suffix(name))
 
 
 def match_names(names: Iterable[str], videos: Sequence[str], source: Path) -> dict[str, str]:
@@ -37,20 +38,21 @@ def match_names(names: Iterable[str], videos: Sequence[str], source: Path) -> di
         parts = _inside_out(video)
         for depth in range(1, len(parts) + 1):
             ending[parts[:depth]].append(video)
-    fits, closest = {}, defaultdict[str, tuple[int, bool]](lambda: (0, False))
+    fits, deepest, suffixes = {}, Counter[str](), defaultdict(set)
     for name in names:
-        parts, suffix = _inside_out(name), _split(name)[1].lower()
+        parts, suffix = _inside_out(name), _suffix(name)
         depth = next((depth for depth in range(len(parts), 0, -1) if parts[:depth] in ending), 0)
         alike = list(videos) if name == UNNAMED and len(videos) == 1 else ending.get(parts[:depth], [])
         alike = [video for video in alike if not suffix or is_still(video) == is_still(name)]
-        same = [video for video in alike if _split(video)[1].lower() == suffix]
-        fits[name] = same or alike, (depth, bool(same)), depth == len(parts) and (bool(same) or not suffix)
+        fits[name] = [video for video in alike if _suffix(video) == suffix] or alike, depth, depth == len(parts)
         for video in fits[name][0]:
-            closest[video] = max(closest[video], fits[name][1])
+            deepest[video] = max(deepest[video], depth)
+            suffixes[video].add(suffix)
     matches = {}
-    for name, (alike, closeness, agrees_wholly) in fits.items():
-        # `b/dive.mp4` does not mean `a/dive.mp4` where the labels have an `a/dive.mp4` too.
-        best = [video for video in alike if agrees_wholly or closeness == closest[video]]
+    for name, (alike, depth, agrees_wholly) in fits.items():
+        # Neither `b/dive.mp4` nor `a/dive.avi` means `a/dive.mp4` where the labels have that too.
+        best = [video for video in alike if agrees_wholly or depth == deepest[video]]
+        best = [v for v in best if _suffix(name) in ("", _suffix(v)) or _suffix(v) not in suffixes[v]]
         if len(best) > 1:
             raise FormatError(f"{source}: {name!r} could be {best[0]} or {best[1]}; give its folder too")
         if best:
@@ -91,11 +93,16 @@ def frame_of(still: str) -> tuple[str, int] | None:
     return match and (UNNAMED if match[1].endswith(("/", "\\")) else match[1], int(match[2]))
 
 
+@lru_cache(maxsize=64)
 def _split(name: str) -> tuple[list[str], str]:
     """The folders and stem, and the suffix if it is one of footage."""
     *folders, last = [part for part in re.split(r"[/\\]", name.strip()) if part not in ("", ".", "..")] or [""]
     stem, dot, suffix = last.rpartition(".")
     return ([*folders, stem], dot + suffix) if (dot + suffix).lower() in _FOOTAGE_SUFFIXES else ([*folders, last], "")
+
+
+def _suffix(name: str) -> str:
+    return _split(name)[1].lower()
 
 
 def _inside_out(name: str) -> tuple[str, ...]:

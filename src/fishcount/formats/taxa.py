@@ -76,11 +76,11 @@ def _rows(path: Path) -> Iterator[tuple[list[str], Taxon]]:
     sheet.filled("species")
     for cells in zip(*map(sheet.text, COLUMNS), strict=True):
         name, scientific, family, genus, epithet, common, lsid, synonyms = (cell or "" for cell in cells)
-        words = (scientific or name).replace("_", " ").split()
+        words = re.sub(r"\b(spp?)\.?\s*(?=\d)", r"\1", scientific or name).replace("_", " ").split()
         if genus and not (epithet or scientific) and len(words) == 1 and words[0].islower():
             # Family, genus and species, as CheckEM has them.
             name, epithet = f"{genus} {name}", name
-        elif not genus and words and (scientific or len(words) > 1):
+        elif not genus and words and (scientific or re.match(r"[A-Z][a-z]+[ _][a-z]", name)):
             is_family = words[0].endswith("idae")
             family, genus = (family or words[0], "") if is_family else (family, words[0].capitalize())
         if not epithet and words[:1] and words[0].casefold() in (genus.casefold(), family.casefold()):

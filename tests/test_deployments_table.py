@@ -1,0 +1,197 @@
+"""The deployments table, as people type it."""
+
+import csv
+from datetime import date, datetime, time, timedelta
+from pathlib import Path
+
+import openpyxl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fishcount.errors import FormatError
+from fishcount.formats.deployments import read_deployments
+from fishcount.video.deployments import Design
+
+DRIVE = Path("/drive/2024").absolute()
+VIDEOS = [
+    DRIVE / name
+    for name in (
+        *("007/GX010001.MP4", "007/GX020001.MP4", "007/GX010002.MP4", "Re\u0301cif/MAH00010.MP4"),
+        *("Re\u0301cif/MAH00009.MP4", "rig/Left/GX010001.MP4", "rig/Right/GX010001.MP4", "loose/a, b.mov"),
+    )
+]
+
+
+def read(tmp_path, *rows, defaults=None, workbook=False):
+    path = tmp_path / "drops"
+    if workbook:
+        book = openpyxl.Workbook()
+        for row in rows:
+            book.active.append(row)
+        book.save(path)
+    else:
+        with path.open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file).writerows(rows)
+    return read_deployments(path, VIDEOS, defaults or Design())[0]
+
+
+def one(tmp_path, workbook=False, **cells):
+    (deployment,) = read(tmp_path, ["deployment", *cells], ["D1", *cells.values()], workbook=workbook)
+    return deployment
+
+
+def files_of(deployment):
+    return [Path(video).as_posix().removeprefix(DRIVE.as_posix() + "/") for video in deployment.videos]
+
+
+def test_a_row_gives_files_design_and_further_columns(tmp_path):
+    header = ["OpCode", "Video file", "Start (min)", "Duration (s)", "Lat", "Long", "Depth", "Date", "Time", "Bait"]
+    header += ["ignore", "Counting line", "Species list", "Snapshot (s)"]
+    row = ["D1", "a, b.mov", "1.5", "600", "-22.5", "113.25", "12.5 m", "25/03/2024", "9:05", "pilchard"]
+    row += ["0 0 10 20; 0.5,0.5,0.1,0.1", "5 0 5 100", "Amphiprion clarkii; Zebrasoma scopas", "30"]
+    (found,) = read(tmp_path, header, row)
+    assert (found.name, files_of(found)) == ("D1", ["loose/a, b.mov"])
+    areas, species = [[0, 0, 10, 20], [0.5, 0.5, 0.1, 0.1]], ["Amphiprion clarkii", "Zebrasoma scopas"]
+    assert found.design == Design(90, None, 600, 30, areas, [5, 0, 5, 100], species, "2024-03-25T09:05:00")
+    assert found.columns == {"latitude": -22.5, "longitude": 113.25, "depth_m": 12.5, "Bait": "pilchard"}
+
+
+@pytest.mark.parametrize("blank", ["", "NA", "-", "n/a"])
+def test_blank_cells_leave_the_defaults(tmp_path, blank):
+    header = ["deployment", "files", "start_s", "snapshot_s", "species", "ignore", "line", "lat", "depth", "date"]
+    defaults = Design(snapshot_s=30, species=["Amphiprion clarkii"])
+    (found,) = read(tmp_path, header, ["loose", *[blank] * 9], defaults=defaults)
+    assert (found.design, files_of(found)) == (defaults, ["loose/a, b.mov"])
+    assert found.columns == {"latitude": None, "depth_m": None}
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "expected"),
+    [
+        ("D1", {"files": "007/gx020001.mp4"}, ["007/GX010001.MP4", "007/GX020001.MP4"]),
+        ("D1", {"files": r'"E:\field\007\GX010002.MP4"'}, ["007/GX010002.MP4"]),
+        ("D1", {"files": "MAH00009, MAH00010"}, ["Re\u0301cif/MAH00009.MP4", "Re\u0301cif/MAH00010.MP4"]),
+        ("D1", {"files": "MAH*.mp4"}, ["Re\u0301cif/MAH00009.MP4", "Re\u0301cif/MAH00010.MP4"]),
+        ("Récif", {}, ["Re\u0301cif/MAH00009.MP4", "Re\u0301cif/MAH00010.MP4"]),
+        ("7", {"files": "GX010001.MP4"}, ["007/GX010001.MP4", "007/GX020001.MP4"]),
+        ("rig", {"camera": "R"}, ["rig/Right/GX010001.MP4"]),
+        ("D1", {"left": "rig/Left", "right": "rig/Right", "camera": "left"}, ["rig/Left/GX010001.MP4"]),
+        ("D1", {"files": "GX010002.MP4; /gone/lost.mp4"}, ["007/GX010002.MP4", "gone/lost.mp4"]),
+    ],
+)
+def test_files_are_found_by_as_much_of_their_path_as_is_given(tmp_path, name, cells, expected):
+    assert files_of(read(tmp_path, ["deployment", *cells], [name, *cells.values()])[0]) == expected
+
+
+def test_a_deployment_may_have_a_row_for_each_file(tmp_path):
+    header = ["deployment", "file", "depth", "notes"]
+    (found,) = read(tmp_path, header, ["D1", "MAH00009", "12", "turbid"], ["D1", "MAH00010", "", "shark"])
+    assert (len(found.videos), found.columns) == (2, {"depth_m": 12, "notes": "turbid; shark"})
+    with pytest.raises(FormatError, match="lines 2 and 3 differ in depth_m"):
+        read(tmp_path, header, ["D1", "MAH00009", "12"], ["D1", "MAH00010", "13"])
+    with pytest.raises(FormatError, match="belongs to both 'D1' and 'D2'"):
+        read(tmp_path, header, ["D1", "MAH00009"], ["D2", "MAH00009"])
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "seconds"),
+    [
+        ("start_s", "90", 90),
+        ("start_s", "90,5", 90.5),
+        ("start_min", "1:30", 90),
+        ("start", "0", 0),
+        ("start", "0:01:30", 90),
+        ("start", "65:30", 3930),
+        ("start", "1 h 30 min", 5400),
+        ("start", "90s", 90),
+        ("start_min", 1.5, 90),
+        ("start", time(0, 1, 30), 90),
+        ("start", timedelta(seconds=90), 90),
+    ],
+)
+def test_times(tmp_path, column, cell, seconds):
+    found = one(tmp_path, workbook=not isinstance(cell, str), **{column: cell})
+    assert found.design.start_s == pytest.approx(seconds, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        ({"date": "2024-03-04"}, "2024-03-04"),
+        ({"date": "20240304"}, "2024-03-04"),
+        ({"date": "4 Mar 2024", "time": "2:30 PM"}, "2024-03-04T14:30:00"),
+        ({"date": "4-Mar-24", "time": "0930"}, "2024-03-04T09:30:00"),
+        ({"date": "04.03.2024", "time": "9.30"}, "2024-03-04T09:30:00"),
+        ({"date": "3/25/2024 0:00", "start_time": "14:30:05"}, "2024-03-25T14:30:05"),
+        ({"date_time": "2024-03-04T10:03:24+08:00"}, "2024-03-04T10:03:24+08:00"),
+        ({"start_time": "2024/03/04 10:03 UTC+8"}, "2024-03-04T10:03:00+08:00"),
+        ({"start_time": "2024-03-04T10:03Z"}, "2024-03-04T10:03:00+00:00"),
+        ({"date": date(2024, 3, 4)}, "2024-03-04"),
+        ({"date": date(2024, 3, 4), "time": time(14, 30)}, "2024-03-04T14:30:00"),
+        ({"date": datetime(2024, 3, 4, 14, 30)}, "2024-03-04T14:30:00"),
+    ],
+)
+def test_dates(tmp_path, cells, expected):
+    workbook = not isinstance(next(iter(cells.values())), str)
+    assert one(tmp_path, workbook, **cells).design.start_time == expected
+
+
+@pytest.mark.parametrize(("other", "expected"), [("25/03/2024", "2024-03-04"), ("03/25/2024", "2024-04-03")])
+def test_the_other_dates_tell_the_day_from_the_month(tmp_path, other, expected):
+    found = read(tmp_path, ["deployment", "date"], ["A", "04/03/2024"], ["B", other])
+    assert [row.design.start_time for row in found] == [expected, "2024-03-25"]
+
+
+@given(st.integers(0, 89), st.integers(0, 59), st.integers(0, 59), st.booleans(), st.integers(0, 4))
+def test_angles(tmp_path, whole, minutes, seconds, is_south, style):
+    value, letter, sign = whole + minutes / 60 + seconds / 3600, "NS"[is_south], "-" * is_south
+    cell = (
+        f"{sign}{value:.7f}",
+        f"{value:.7f}{letter}".replace(".", ","),
+        f"{whole}°{minutes}'{seconds}\"{letter}",
+        f"{letter} {whole} {minutes + seconds / 60:.5f}",
+        f"{sign}{whole}:{minutes}:{seconds}",
+    )[style]
+    assert one(tmp_path, latitude=cell).columns["latitude"] == pytest.approx(-value if is_south else value, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        ({"duration": "60"}, "'60' has no clear unit; call the column length_s or length_min"),
+        ({"end": "1:05"}, "'1:05' has no clear unit"),
+        ({"start_s": "-5"}, "'-5' is not a time"),
+        ({"start_s": "5 ms"}, "'5 ms' is not a time"),
+        ({"start_s": "60", "end_s": "30"}, "must end after it starts"),
+        ({"start_s": "0", "end_s": "60", "length_s": "30"}, "start, end and length disagree"),
+        ({"date": "04/03/2024"}, "could have the day or the month first"),
+        ({"date": "24-03-25"}, "could have the year first or last"),
+        ({"date": "45376"}, "'45376' is not a date"),
+        ({"date": "March 2024"}, "is not a date"),
+        ({"date": "2024-02-30"}, "is not a date"),
+        ({"date": "2024-03-04 10:00+99:00"}, "is not a date"),
+        ({"date": "2024-03-04", "time": "0.604"}, "is not a time of day"),
+        ({"start_time": "14:30"}, "is not a date"),
+        ({"latitude": "113.5"}, "is not an angle within 90"),
+        ({"latitude": "22.5 113.4"}, "is not an angle"),
+        ({"longitude": "-113 E"}, "minus sign against its compass letter"),
+        ({"depth": "30 ft"}, "is not a number"),
+        ({"line": "3"}, "is not four numbers"),
+        ({"ignore": "1 2 0 4"}, "is not four numbers"),
+        ({"files": "GX010001.MP4"}, "could mean .* or .*; give its folder too"),
+        ({"files": "rig"}, "must say whether left or right counts"),
+    ],
+)
+def test_what_is_ambiguous_or_wrong_is_refused_with_its_line(tmp_path, cells, message):
+    with pytest.raises(FormatError, match=f"drops: line 2: .*{message}"):
+        one(tmp_path, **cells)
+
+
+def test_real_metadata_tables_serve_as_deployments_tables(data):
+    folder = data / "formats" / "checkem"
+    found = read_deployments(folder / "2023-03_SwC_stereo-BRUVs_Metadata.csv", [], Design())[0]
+    assert (len(found), found[0].name, found[0].design.start_time) == (32, "35", "2023-03-14T23:36:00")
+    assert [found[0].columns[name] for name in ("latitude", "depth_m", "status")] == [-34.13155, 39.6, "No-take"]
+    found = read_deployments(folder / "2022-05_PtCloates_stereo-BRUVS_metadata.csv", [], Design())[0]
+    assert (len(found), found[0].design.start_time) == (62, "2022-05-22T10:03:24+08:00")

@@ -293,3 +293,9 @@ def test_naming_a_group_and_teaching_renames_the_rest_and_can_be_undone(tmp_path
     assert (tab.max_n(site=1), tab.get("lesson")["lesson"]) == ({UNIDENTIFIED: 5}, None)
     tab.post("undo", action=undo["id"])
     assert tab.max_n(site=1) == {COD: 3, UNIDENTIFIED: 2}
+
+
+def test_the_frame_shown_is_the_clearest_of_the_same_fish(tmp_path):
+    entering = Planted(HUMBUG, {frame: (0, 80, min(3 * frame, 30), 20) for frame in range(1, 60)})
+    tab = Tab(plant_survey(tmp_path, {"reef": [entering, hover(HUMBUG, 0, 6)]}).path)
+    assert [(peak["at"], peak["fish"]) for peak in tab.get("next-check")["peaks"]] == [(6, 2)]

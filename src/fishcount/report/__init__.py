@@ -13,7 +13,7 @@ from fishcount.report.stills import stills_of
 from fishcount.storage import replacing
 from fishcount.survey.audit import audited_frames, estimate
 from fishcount.survey.survey import Survey
-from fishcount.survey.tables import species_of, species_totals
+from fishcount.survey.tables import species_shown, species_totals
 
 
 def write_report(survey: Survey, path: Path) -> None:
@@ -26,7 +26,7 @@ def write_report(survey: Survey, path: Path) -> None:
     )
     templates.filters |= {"clock": _clock, "outlines": _outlines, "skyline": _skyline}
     videos = [video for record in survey.records.values() for video in record.videos]
-    species = species_of(survey.tallies.values())
+    species = species_shown(survey.tallies.values())
     deployments = list(_deployments(survey, species))
     page = templates.get_template("report.html").render(
         survey=survey,

@@ -61,7 +61,7 @@ def name_fish(desk: Desk, naming: Naming) -> Action | None:
         if naming.overrule or track not in site.sample.marks:
             marks += site.sample.marks_for(track, spelt[one.species], naming.at)
             tracks[spelt[one.species]] += 1
-    said = ", ".join(f"{number} × {name}" for name, number in tracks.most_common())  # noqa: RUF001
+    said = ", ".join(f"{number} track{'s' * (number > 1)} as {name}" for name, number in tracks.most_common())
     return _done(desk, Action(marks, {"said": said})) if marks else None
 
 

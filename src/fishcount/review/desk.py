@@ -47,24 +47,17 @@ class Site:
 
     @cached_property
     def species(self) -> list[str]:
-        """Those with a MaxN to check, or with doubtful fish that would give them one."""
-        seen = (name for name, one in self.tally.sightings.items() if (one.max_n_at, one.doubt_at) != (None, None))
-        return sorted(seen, key=species_order)
+        return sorted(self.tally.species, key=species_order)
 
     @cached_property
     def left(self) -> list[str]:
         """The species whose MaxN a person has yet to settle."""
-        return [name for name in self.species if self.frame_to_check(name) is not None]
+        cells = {name: self.tally.cell(name) for name in self.species}
+        return [name for name, cell in cells.items() if cell["perhaps"] or not cell["checked"]]
 
     @property
     def is_counted(self) -> bool:
         return "left" in vars(self)
-
-    def frame_to_check(self, species: str) -> int | None:
-        if not (sighting := self.tally.sightings.get(species)):
-            return None
-        is_open = sighting.max_n_at is not None and not self.tally.counts[species]["max_n_checked"]
-        return sighting.max_n_at if is_open else sighting.doubt_at
 
     def changed(self, marks: list[Placed]) -> None:
         """These marks have come or gone."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fishcount.geometry import Array
+from fishcount.geometry import Array, areas
 from fishcount.review.desk import Desk, Site, StaleError, species_order
 from fishcount.species import NOT_FISH, UNIDENTIFIED
 from fishcount.survey.audit import audited_frames, estimate
@@ -69,14 +69,18 @@ def check_view(site: Site, species: str | None, at: int | None) -> dict[str, Any
     """A frame, by default the one that decides the species' MaxN, with the runners-up and the deployment's counts."""
     sample, tally = site.sample, site.tally
     species = species or next(iter(site.left or site.species), UNIDENTIFIED)
-    fish = _per_frame(sample, sample.species == species)
-    peaks = [{"at": peak, "fish": int(fish[peak]), "doubtful": 0} for peak in _peaks(sample, fish)]
+    own = _rows_of(sample, sample.species == species)
+    fish = _per_frame(sample, own)
+    peaks = [{"at": peak, "fish": int(fish[peak]), "doubtful": 0} for peak in _peaks(sample, own)]
+    deciding = peaks[0]["at"] if peaks else int(sample.in_window.argmax())
     if (sighting := tally.sightings.get(species)) and sighting.doubt_at is not None:
-        more = int(_per_frame(sample, doubtful(sample, species))[sighting.doubt_at])
-        doubt = {"at": sighting.doubt_at, "fish": int(fish[sighting.doubt_at]), "doubtful": more}
+        possible = _rows_of(sample, (sample.species == species) | doubtful(sample, species))
+        best = _clearest(sample, possible, sighting.doubt_at)[0]
+        doubt = {"at": best, "fish": int(fish[best]), "doubtful": int((_per_frame(sample, possible) - fish)[best])}
         peaks = list({peak["at"]: peak for peak in [*peaks, doubt]}.values())
-    if at is None and (at := site.frame_to_check(species)) is None:
-        at = peaks[0]["at"] if peaks else int(sample.in_window.argmax())
+        if sighting.max_n_at is None or tally.counts[species]["max_n_checked"]:
+            deciding = best
+    at = deciding if at is None else at
     times = sample.analysis.frames["time_s"]
     starts = np.unique(np.arange(_BARS) * len(fish) // _BARS)
     tops = [int(start + part.argmax()) for start, part in zip(starts, np.split(fish, starts[1:]), strict=True)]
@@ -84,20 +88,40 @@ def check_view(site: Site, species: str | None, at: int | None) -> dict[str, Any
         "species": species,
         "peaks": [peak | {"time_s": float(times[peak["at"]])} for peak in peaks],
         "over_time": list(zip(tops, fish[tops].tolist(), strict=True)),
-        "counts": [tally.counts[name] | {"species": name, "left": name in site.left} for name in site.species],
+        "counts": [
+            tally.cell(name) | {"species": name, "left": name in site.left, "tracks": tally.counts[name]["tracks"]}
+            for name in site.species
+        ],
     }
 
 
-def _per_frame(sample: Sample, is_chosen: Array) -> Array:
-    at = sample.analysis.boxes["at"][sample.rows_in_view(np.flatnonzero(is_chosen & (sample.species != NOT_FISH)))]
-    return np.bincount(at, minlength=len(sample.analysis.frames))
+def _rows_of(sample: Sample, is_chosen: Array) -> Array:
+    return sample.rows_in_view(np.flatnonzero(is_chosen & (sample.species != NOT_FISH)))
 
 
-def _peaks(sample: Sample, fish: Array) -> list[int]:
-    times, rest, peaks = sample.analysis.frames["time_s"], fish.copy(), list[int]()
-    while len(peaks) < _PEAKS and rest.any():
-        peaks.append(int(rest.argmax()))
-        rest[np.abs(times - times[peaks[-1]]) < max(2, sample.seconds_in_window / _PEAKS_APART)] = 0
+def _per_frame(sample: Sample, rows: Array, weights: Array | None = None) -> Array:
+    return np.bincount(sample.analysis.boxes["at"][rows], weights, len(sample.analysis.frames))
+
+
+def _clearest(sample: Sample, rows: Array, at: int) -> tuple[int, Array]:
+    """The frame that best shows all the fish of this one, and their rows. In MaxN's own, the last is just entering."""
+    boxes = sample.analysis.boxes[rows]
+    tracks = boxes["track"][boxes["at"] == at]
+    is_theirs = np.isin(boxes["track"], tracks)
+    worth = np.log(np.nan_to_num(boxes["score"], nan=1) * np.sqrt(areas(boxes["box"])) + 1)[is_theirs]
+    has_all = _per_frame(sample, rows[is_theirs]) == len(tracks)
+    return int(np.where(has_all, _per_frame(sample, rows[is_theirs], worth), -1).argmax()), rows[is_theirs]
+
+
+def _peaks(sample: Sample, rows: Array) -> list[int]:
+    """The fullest few frames, each at another moment and with a fish that those before it do not show."""
+    times, fish, unseen, peaks = sample.analysis.frames["time_s"], _per_frame(sample, rows), rows, list[int]()
+    while len(peaks) < _PEAKS and fish.any():
+        at, seen = _clearest(sample, rows, int(fish.argmax()))
+        peaks.append(at)
+        unseen = np.setdiff1d(unseen, seen, assume_unique=True)
+        is_near = np.abs(times - times[at]) < max(2, sample.seconds_in_window / _PEAKS_APART)
+        fish[is_near | (_per_frame(sample, unseen) == 0)] = 0
     return peaks
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from fishcount.review.desk import Desk, Site
-from fishcount.survey.tables import species_of, species_totals
+from fishcount.survey.tables import species_shown, species_totals
 
 _PAGE = 40
 
@@ -18,7 +18,7 @@ def progress_view(desk: Desk) -> dict[str, Any]:
 def counts_view(desk: Desk, first: int) -> dict[str, Any]:
     """A page of deployments against species. Those that failed are listed too, so that none reads as empty."""
     sites, records = {site.record.name: site for site in desk.sites}, list(desk.survey.records.values())
-    species = species_of(site.tally for site in desk.sites)
+    species = species_shown(site.tally for site in desk.sites)
     first = max(min(first, len(records) - 1), 0) // _PAGE * _PAGE
     rows = [
         {"deployment": record.name, "status": record.status}
@@ -29,12 +29,7 @@ def counts_view(desk: Desk, first: int) -> dict[str, Any]:
 
 
 def _cells(site: Site, species: list[str]) -> dict[str, Any]:
-    cells = []
-    for name in species:
-        row = site.tally.counts.get(name, {"max_n": 0, "likely_max_n": 0})
-        max_n = row["max_n"] or (0 if site.tally.shows_absence else None)
-        is_settled = name in site.species and name not in site.left
-        cells.append({"max_n": max_n, "likely_max_n": row["likely_max_n"], "settled": is_settled})
+    cells = list(map(site.tally.cell, species))
     return {"site": site.number, "all_fish": site.tally.all_fish_max_n, "left": len(site.left), "cells": cells}
 
 

@@ -46,10 +46,15 @@ def species_of(tallies: Iterable[Tally]) -> list[str]:
     return [*sorted({name for one in tallies for name in one.counts} - {UNIDENTIFIED}), UNIDENTIFIED]
 
 
+def species_shown(tallies: Iterable[Tally]) -> list[str]:
+    """The columns of a table for people to read."""
+    return [*sorted({name for one in tallies for name in one.species} - {UNIDENTIFIED}), UNIDENTIFIED]
+
+
 def species_totals(tallies: Collection[Tally]) -> list[dict[str, Any]]:
     """For each species, its highest MaxN, and its deployments and tracks in the whole survey."""
     totals = []
-    for name in species_of(tallies):
+    for name in species_shown(tallies):
         rows = [one.counts[name] for one in tallies if name in one.counts]
         found = [row["max_n"] for row in rows if row["max_n"]]
         sums = {column: sum(row[column] for row in rows) for column in ("tracks", "checked_tracks")}

@@ -45,6 +45,23 @@ class Tally(NamedTuple):
     passes: Counter[tuple[str, int, int]]
     """By species, hour and direction."""
 
+    @property
+    def species(self) -> list[str]:
+        """Those with a MaxN, or with doubtful fish that would give them one. The rest are only far-fetched guesses."""
+        return [name for name, one in self.sightings.items() if (one.max_n_at, one.doubt_at) != (None, None)]
+
+    def cell(self, name: str) -> dict[str, Any]:
+        """A species' MaxN as a person is shown it: None if unknown, and what it may be if there is real doubt."""
+        if name not in self.counts:
+            return {"max_n": 0 if self.shows_absence else None, "checked": False, "perhaps": None}
+        row, is_in_doubt = self.counts[name], self.sightings[name].doubt_at is not None
+        max_n = row["max_n"] or (0 if self.shows_absence else None)
+        return {
+            "max_n": max_n,
+            "checked": row["max_n_checked"],
+            "perhaps": row["likely_max_n"] if is_in_doubt else None,
+        }
+
 
 def tally(sample: Sample, earlier: tuple[Sample, Tally] | None = None) -> Tally:
     """With an `earlier` state, which differs only in marks made on this analysis, just what changed is counted."""

@@ -51,10 +51,10 @@ function keys() {
 
 function deployment() {
   const arrow = (text, title, task) => h("button", { disabled: !task, title, ...click(task) }, text);
-  const row = ({ species, max_n, likely_max_n, left }) =>
+  const row = ({ species, max_n, perhaps, left }) =>
     h("li", { flags: { current: species === data.species, left }, ...click(() => go({ species })) },
       h("span.tick", { title: left ? "left to check" : "checked" }, left ? "" : "✓"), speciesName(species),
-      likely_max_n > max_n && h("small", { title: "MaxN by best guesses" }, `(${likely_max_n})`), h("b", {}, max_n));
+      perhaps && h("small", { title: "MaxN by best guesses" }, `(${perhaps})`), h("b", {}, max_n));
   const unnamed = data.counts.find(({ species }) => species === UNIDENTIFIED)?.tracks ?? 0;
   const isMostlyUnnamed = 2 * unnamed > data.counts.reduce((sum, { tracks }) => sum + tracks, 0);
   return h("aside.species", {},

@@ -21,9 +21,9 @@ function keys() {
 }
 
 function row({ deployment, status, site, all_fish, left, cells }) {
-  const cell = ({ max_n, likely_max_n, settled }, column) =>
+  const cell = ({ max_n, perhaps, checked }, column) =>
     h(`td.n${Math.min(32 - Math.clz32(max_n), 5)}`, click(() => show(views.check, { site, species: data.species[column] })),
-      max_n ? h("b", {}, max_n, settled && "✓") : max_n, likely_max_n > max_n && h("small", {}, ` (${likely_max_n})`));
+      max_n ? h("b", {}, max_n, checked && "✓") : max_n, perhaps && h("small", {}, ` (${perhaps})`));
   return h("tr", {},
     h("th", {}, deployment, status !== "ok" && h("span.fault", {}, ` ${status}`)),
     cells ? [h("td", {}, left || "✓"), h("td", {}, h("b", {}, all_fish)), cells.map(cell)]

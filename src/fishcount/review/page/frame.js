@@ -91,7 +91,7 @@ export class Frame {
   screen() {
     const { size, ignored, video, frame, time_s, in_window } = this.data;
     const box = (one, number) =>
-      h(".box", { flags: this.flags(one), style: placed(one.box, size), ...click(() => this.choose(one)) },
+      h(".box", { flags: { ...this.flags(one), high: one.box[1] < size[1] / 25 }, style: placed(one.box, size), ...click(() => this.choose(one)) },
         this.isMissing && one.has_portrait && h("img", { src: portraitOf(one), alt: "" }), h("b", {}, number + 1));
     const element = stage(
       size,
@@ -100,8 +100,8 @@ export class Frame {
       this.newBox && h(".box.new", { style: placed(this.newBox, size) }),
     );
     onDrag(element, size, (drawn) => run(() => this.add(drawn)));
-    const caption = `${video} · frame ${frame} · ${clock(time_s)}${in_window ? "" : " · outside the sampling window"}`;
-    return [h(".screen", {}, element), h("small.caption", {}, caption)];
+    const caption = `${clock(time_s)}${in_window ? "" : ", outside the sampling window"} · frame ${frame} of ${video}`;
+    return [h(".screen", {}, element), h("small.caption", { title: caption }, caption)];
   }
 
   cards() {

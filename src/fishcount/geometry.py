@@ -1,5 +1,6 @@
 """Boxes and pictures. A box is a row of x, y, w, h, with x and y at its top-left corner."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import cv2
@@ -31,10 +32,13 @@ def size_change(first: Array, second: Array) -> Array:
 
 def shared_area(first: Array, second: Array) -> Array:
     """The area that boxes have in common; the two arrays broadcast against each other."""
-    near = np.maximum(first[..., :2], second[..., :2])
-    far = np.minimum(first[..., :2] + first[..., 2:4], second[..., :2] + second[..., 2:4])
-    sides = np.maximum(far - near, 0)
-    return sides[..., 0] * sides[..., 1]
+
+    def shared_side(axis: int) -> Array:
+        one, other = first[..., axis], second[..., axis]
+        far = np.minimum(one + first[..., axis + 2], other + second[..., axis + 2])
+        return np.maximum(far - np.maximum(one, other), 0)
+
+    return shared_side(0) * shared_side(1)
 
 
 def iou(first: Array, second: Array) -> Array:
@@ -46,8 +50,8 @@ def iou(first: Array, second: Array) -> Array:
 def clip(boxes: Array, width: float, height: float) -> Array:
     """Boxes cut back to the picture."""
     limits = np.array([width, height], boxes.dtype)
-    near = np.clip(boxes[:, :2], 0, limits)
-    return np.hstack([near, np.clip(boxes[:, :2] + boxes[:, 2:4], 0, limits) - near])
+    near, far = (np.minimum(np.maximum(corner, 0), limits) for corner in (boxes[:, :2], boxes[:, :2] + boxes[:, 2:4]))
+    return np.concatenate([near, far - near], axis=1)
 
 
 def size_within(width: int, height: int, max_pixels: int) -> tuple[int, int]:
@@ -65,9 +69,9 @@ def resize(picture: Picture, width: int, height: int) -> Picture:
     return cv2.resize(picture, (width, height), interpolation=cv2.INTER_AREA if halved else cv2.INTER_LINEAR)
 
 
-def crop(picture: Picture, box: Array, margin: float = 0.0) -> Picture:
+def crop(picture: Picture, box: Array | Sequence[float], margin: float = 0.0) -> Picture:
     """A copy of the box, widened on each side by a share of its size and cut back to the picture."""
-    x, y, w, h = (float(value) for value in box[:4])
+    x, y, w, h = map(float, box[:4])
     height, width = picture.shape[:2]
     left, top = min(max(round(x - margin * w), 0), width - 1), min(max(round(y - margin * h), 0), height - 1)
     right, bottom = round(x + w + margin * w), round(y + h + margin * h)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from fishcount.detect.motion import STRIDE, Light, Moment, motion_planes
@@ -16,7 +17,7 @@ from fishcount.video.scene import median_picture
 
 _NEIGHBOUR_S = 0.15
 """A frame is compared with those at least this long before and after it."""
-_LOWEST_SCORE = 0.15
+_LOWEST_SCORE, _LOWEST_VOTE = 0.22, 0.18
 _MOST_CELLS = 3000
 _SAME_FISH, _VOTERS, _INSIDE = 0.45, 0.55, 0.85
 _COARSEST_STRIDE = 32
@@ -74,21 +75,18 @@ def _neighbours(frames: Iterator[Sized]) -> Iterator[tuple[Sized, Sized, Sized]]
 
 def boxes_from_cells(scores: Array, sides: Array) -> Array:
     """Rows of x, y, w, h, score, best first. The cells that see one fish vote on its box."""
-    rows, columns = np.nonzero(scores > _LOWEST_SCORE)
-    best = np.argsort(-scores[rows, columns], kind="stable")[:_MOST_CELLS]
-    rows, columns = rows[best], columns[best]
+    rows, columns = np.nonzero(scores > _LOWEST_VOTE)
+    if len(rows) > _MOST_CELLS:
+        best = np.argsort(-scores[rows, columns], kind="stable")[:_MOST_CELLS]
+        rows, columns = rows[best], columns[best]
     score, (left, top, right, bottom) = scores[rows, columns], sides[:, rows, columns]
-    corner = (np.float32(STRIDE) * (cells.astype(np.float32) + 0.5) for cells in (columns, rows))
-    boxes = np.column_stack([*np.subtract([*corner], [left, top]), left + right, top + bottom])
-    free, found = np.arange(len(boxes)), []
-    while len(free):
-        overlap = iou(boxes[free[:1]], boxes[free])[0]
-        overlap[0] = 1
-        votes = score[free] ** 2 * (overlap > _VOTERS)
-        box = votes @ boxes[free] / votes.sum()
-        found.append([*box, score[free[0]]])
-        # A weaker box within a fish's own is its head or tail, unless it is far smaller.
-        area = areas(boxes[free])
-        is_part = (shared_area(box, boxes[free]) > _INSIDE * area) & (area > 0.1 * areas(box))
-        free = free[(overlap <= _SAME_FISH) & ~is_part]
-    return np.array(found, np.float32).reshape(-1, 5)
+    boxes = np.array([STRIDE * (columns + 0.5) - left, STRIDE * (rows + 0.5) - top, left + right, top + bottom]).T
+    leaders = cv2.dnn.NMSBoxes(boxes.tolist(), score.tolist(), _LOWEST_SCORE, _SAME_FISH)
+    if not len(leaders):
+        return np.zeros((0, 5), np.float32)
+    votes = (iou(boxes[leaders], boxes) > _VOTERS) * score**2
+    found = votes @ boxes / (votes.sum(axis=1, keepdims=True) + 1e-9)
+    # A weaker box within a fish's own is its head or tail, unless it is far smaller.
+    area = areas(found)
+    is_part = (shared_area(found[:, None], found) > _INSIDE * area) & (area > 0.1 * area[:, None])
+    return np.column_stack([found, score[leaders]]).astype(np.float32)[~np.triu(is_part, 1).any(axis=0)]

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from fishcount.detect import make_detector
-from fishcount.geometry import Array, Picture, clip, size_within
+from fishcount.geometry import Array, Picture, crop, size_within
 from fishcount.identify import load_identifier
 from fishcount.pipeline.analysis import BOX, FRAME, Analysis, box_rows, by_track
 from fishcount.pipeline.method import Method
@@ -153,6 +153,4 @@ def _colours(picture: Picture, found: Array) -> Array:
     """The mean colour of the middle of each box."""
     if not (picture.size and len(found)):
         return np.zeros((len(found), 3))
-    middles = np.hstack([found[:, :2] + found[:, 2:4] / 4, found[:, 2:4] / 2])
-    rows = clip(middles, picture.shape[1] - 1, picture.shape[0] - 1).astype(int).tolist()
-    return np.array([cv2.mean(picture[y : y + h + 1, x : x + w + 1])[:3] for x, y, w, h in rows])
+    return np.array([cv2.mean(crop(picture, box, -0.25))[:3] for box in found.tolist()])

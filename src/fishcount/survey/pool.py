@@ -83,7 +83,7 @@ class DaskPool:
         try:
             from distributed import Client
         except ImportError:
-            raise FishcountError('--scheduler needs Dask: pip install "fishcount[cluster]"') from None
+            raise FishcountError("--scheduler needs Dask: install fishcount with its cluster extra") from None
         try:
             self._client = Client(address, timeout=15, set_as_default=False)
         except (OSError, ValueError) as error:

@@ -42,11 +42,11 @@ class Follower:
         is_new = now["piece"] < 0
         now["piece"][is_new] = self.pieces + np.arange(len(found) - len(rows))
         self.pieces += len(found) - len(rows)
-        unseen = np.delete(known, rows)
-        unseen["missed"] += 1
-        lost = unseen["missed"] >= _PATIENCE
-        self._open = np.concatenate([now, unseen[~lost]])
-        return now["piece"], unseen["piece"][lost]
+        known["missed"] += 1
+        known["missed"][rows] = 0
+        waiting = known[(known["missed"] > 0) & (known["missed"] < _PATIENCE)]
+        self._open = np.concatenate([now, waiting], dtype=_STATE) if len(waiting) else now
+        return now["piece"], known["piece"][known["missed"] >= _PATIENCE]
 
     def _match(self, time_s: float, found: Array, colours: Array) -> tuple[Array, Array]:
         known = self._open

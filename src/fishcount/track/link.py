@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fishcount.geometry import Array, centres, lengths, size_change
+from fishcount.geometry import Array, areas, centres, lengths, size_change
 
-LONGEST_GAP_S = 1.8
+LONGEST_GAP_S = 2.0
+_INWARDS_S = 0.7
 _LOOKS_WEIGHT = 1.2
 _BLOCK = 2000
 """Ends compared at once, which bounds memory in a dense school."""
@@ -16,6 +17,8 @@ class _Ends(NamedTuple):
     time_s: Array
     box: Array
     velocity: Array
+    whole: Array
+    """The fish's box a little way into the piece; at the very end, something may hide most of it."""
 
 
 def link_pieces(piece: Array, at: Array, times: Array, boxes: Array, embeddings: Array) -> Array:
@@ -25,8 +28,9 @@ def link_pieces(piece: Array, at: Array, times: Array, boxes: Array, embeddings:
     """
     count = len(embeddings)
     first, stop = np.searchsorted(piece, np.arange(count)), np.searchsorted(piece, np.arange(count), side="right")
-    starts = _ends(first, np.minimum(first + 3, stop - 1), at, times, boxes)
-    ends = _ends(stop - 1, np.maximum(stop - 4, first), at, times, boxes)
+    inwards = max(3, round(_INWARDS_S / np.median(np.diff(times[:1000])))) if len(times) > 1 else 0
+    starts = _ends(first, np.minimum(first + inwards, stop - 1), at, times, boxes)
+    ends = _ends(stop - 1, np.maximum(stop - 1 - inwards, first), at, times, boxes)
     by_start = np.argsort(starts.time_s, kind="stable")
     blocks = (np.arange(block, min(block + _BLOCK, count)) for block in range(0, count, _BLOCK))
     joins = np.vstack([np.zeros((0, 3)), *(_joins(block, ends, starts, by_start, embeddings) for block in blocks)])
@@ -44,7 +48,8 @@ def link_pieces(piece: Array, at: Array, times: Array, boxes: Array, embeddings:
 def _ends(outer: Array, inner: Array, at: Array, times: Array, boxes: Array) -> _Ends:
     took = times[at[outer]] - times[at[inner]]
     velocity = (centres(boxes[outer]) - centres(boxes[inner])) / np.where(took == 0, 1, took)[:, None]
-    return _Ends(times[at[outer]], boxes[outer], velocity)
+    whole = np.where((areas(boxes[inner]) > areas(boxes[outer]))[:, None], boxes[inner], boxes[outer])
+    return _Ends(times[at[outer]], boxes[outer], velocity, whole)
 
 
 def _joins(block: Array, ends: _Ends, starts: _Ends, by_start: Array, embeddings: Array) -> Array:
@@ -55,8 +60,8 @@ def _joins(block: Array, ends: _Ends, starts: _Ends, by_start: Array, embeddings
     earlier = np.repeat(block, high - low)
     later = by_start[np.arange(len(earlier)) + np.repeat(high - np.cumsum(high - low), high - low)]
     gap = starts.time_s[later] - ends.time_s[earlier]
-    was, now = ends.box[earlier], starts.box[later]
-    moved, length = centres(now) - centres(was), np.maximum(lengths(was), lengths(now))
+    was, now = ends.whole[earlier], starts.whole[later]
+    moved, length = centres(starts.box[later]) - centres(ends.box[earlier]), np.maximum(lengths(was), lengths(now))
     # It may have swum on as it went in, or as it came out, or have waited.
     guesses = (ends.velocity[earlier], starts.velocity[later], np.zeros((1, 2)))
     miss = np.min([np.linalg.norm(moved - velocity * gap[:, None], axis=1) for velocity in guesses], axis=0)

@@ -52,7 +52,7 @@ def train(
     try:
         from fishcount.training.full import train_fully
     except ModuleNotFoundError as error:
-        raise FishcountError(f'full training needs {error.name}: pip install "fishcount[train]"') from error
+        raise FishcountError(f"full training needs {error.name}: install fishcount with its train extra") from error
     return train_fully(recipe, folder, base, steps)
 
 

@@ -1,0 +1,70 @@
+"""Memory against a video's length, and the tables of a very large survey.
+
+python benchmarks/scale.py [--only PART ...]
+"""
+
+import argparse
+import shutil
+
+import inputs
+import numpy as np
+from common import cost_of, parser_for, show
+from speed import count
+
+from fishcount.demo.clip import CAST
+from fishcount.model import Model
+from fishcount.pictures import encode_jpeg
+from fishcount.pipeline.analysis import FRAME, TRACK, Analysis, box_rows
+from fishcount.storage import save_arrays
+from fishcount.survey.records import Record, Settings, Video
+from fishcount.survey.store import Store
+from fishcount.survey.survey import Survey
+from fishcount.video.deployments import Design
+
+DEPLOYMENTS, FRAMES, TRACKS, BOXES_A_TRACK = 1000, 18_000, 400, 50
+
+
+def memory(given: argparse.Namespace) -> None:
+    clip = inputs.drawn(given.work / "fish-720p.mp4", list(CAST), 12, 5, (1280, 720))
+    peaks = [count(given, inputs.repeated(clip, turns), "--rate", "1")[0].megabytes for turns in (10, 100)]
+    show("Peak MB for 2 and for 20 minutes of 720p", f"{peaks[0]:.0f}; {peaks[1]:.0f}", 600)
+    show("Their ratio", peaks[1] / peaks[0], 1.25)
+
+
+def plant_hours(store: Store) -> None:
+    """Each deployment is an hour at five frames a second."""
+    model, rng, records = store.keep_model(Model.load()), np.random.default_rng(0), []
+    frames = np.zeros(FRAMES, FRAME)
+    frames["frame"], frames["time_s"], frames["span_s"] = 6 * np.arange(FRAMES), np.arange(FRAMES) / 5, 0.2
+    portrait = np.frombuffer(encode_jpeg(rng.integers(0, 255, (60, 90, 3), np.uint8)), np.uint8)
+    save_arrays(store.path_of("chunk", "all"), portraits=portrait, portrait_starts=[0, len(portrait)])
+    prototypes = model.head.weights[: len(model.species)]
+    prototypes = (prototypes / np.linalg.norm(prototypes, axis=1, keepdims=True)).astype(np.float16)
+    for name in map("{:04d}".format, range(DEPLOYMENTS)):
+        tracks = np.full(TRACKS, np.array((0, 1, 40, 5, (0, 0)), TRACK))
+        tracks["best_at"] = np.sort(rng.integers(FRAMES - BOXES_A_TRACK, size=TRACKS))
+        at = (tracks["best_at"][:, None] + np.arange(BOXES_A_TRACK)).ravel()
+        found = rng.uniform((0, 0, 30, 20, 0.5), (1800, 1000, 120, 80, 1), (len(at), 5))
+        boxes = box_rows(at, np.arange(TRACKS).repeat(BOXES_A_TRACK), found)
+        Analysis(frames, boxes, tracks, rng.choice(prototypes, TRACKS)).save(store.path_of("analysis", name))
+        video = Video(f"/footage/{name}.mp4", "ok", "", 0, 3600, 3600, 3600, 1920, 1080, 6 * FRAMES, 1 / 30, 1, name)
+        records.append(Record(name, [video], Design(), {}, name, ["all"], [0, 3600]))
+    Survey.save(store.survey, Settings(), model, records, [], False)
+
+
+def tables(given: argparse.Namespace) -> None:
+    shutil.rmtree(folder := given.work / "thousand", ignore_errors=True)
+    plant_hours(Store(folder))
+    (folder / "counts.csv").unlink()
+    cost = cost_of("-c", "import fishcount, sys; fishcount.Survey(sys.argv[1]).write_tables()", folder, module=None)
+    title = f"Tables and report of {DEPLOYMENTS:,} deployments and {DEPLOYMENTS * TRACKS * BOXES_A_TRACK:,} boxes"
+    show(title, f"{cost.seconds:.1f} s, {cost.megabytes:.0f} MB", "30 s, 2000 MB")
+    shutil.rmtree(folder)
+
+
+PARTS = {part.__name__: part for part in (memory, tables)}
+
+if __name__ == "__main__":
+    arguments = parser_for(__doc__, PARTS).parse_args()
+    for chosen in arguments.only:
+        PARTS[chosen](arguments)

@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fishcount.detect.motion import STRIDE
+from fishcount.detect.network import boxes_from_cells
+from fishcount.track.follow import Follower
+from fishcount.track.link import link_pieces
+from fishcount.track.tidy import tidy_track
+
+RATE = 5
+
+
+def tracks_of(*fish, looks=None):
+    """Each fish maps frames to its x and y. Returns, for each, the set of tracks that its boxes end up in."""
+    follower, rows = Follower(), []
+    frames = 1 + max(max(one) for one in fish)
+    for at in range(frames):
+        present = [number for number, one in enumerate(fish) if at in one]
+        found = np.array([(*fish[number][at], 40, 20, 0.8) for number in present]).reshape(-1, 5)
+        pieces, _ = follower.step(at / RATE, found, np.zeros((len(found), 3)))
+        rows += [(piece, at, number, *box[:4]) for piece, number, box in zip(pieces, present, found, strict=True)]
+    rows = np.array(sorted(rows))
+    piece, at, owner = rows[:, :3].astype(int).T
+    embeddings = np.zeros((follower.pieces, 2))
+    embeddings[piece] = np.eye(2)[np.array(looks or [0] * len(fish))[owner]]
+    track = link_pieces(piece, at, np.arange(frames) / RATE, rows[:, 3:], embeddings)[piece]
+    return [set(track[owner == number].tolist()) for number in range(len(fish))]
+
+
+def swimming(frames, x, y, dx, dy=0):
+    return {at: (x + dx * at, y + dy * at) for at in frames}
+
+
+@given(st.floats(-50, 50), st.floats(-25, 25))
+def test_a_fish_is_one_track_at_five_frames_a_second_and_any_usual_speed(dx, dy):
+    assert tracks_of(swimming(range(12), 0, 0, dx, dy)) == [{0}]
+
+
+def test_fish_that_cross_keep_their_own_tracks():
+    assert tracks_of(swimming(range(20), 0, 50, 20), swimming(range(20), 390, 56, -20)) == [{0}, {1}]
+
+
+def test_a_fish_that_stops_and_darts_off_is_one_track():
+    xs = [0, 25, 50, *[60] * 30, 85, 120, 160]
+    assert tracks_of({at: (x, 50) for at, x in enumerate(xs)}) == [{0}]
+
+
+@given(st.integers(1, 7))
+def test_a_short_occlusion_does_not_break_a_track(hidden):
+    assert tracks_of(swimming([*range(8), *range(8 + hidden, 25)], 0, 50, 15)) == [{0}]
+
+
+def test_a_fish_of_other_looks_does_not_take_over_a_track():
+    assert tracks_of(swimming(range(8), 0, 50, 15), swimming(range(13, 20), 0, 50, 15), looks=[0, 1]) == [{0}, {1}]
+
+
+def test_a_school_keeps_its_number():
+    school = [swimming(range(10), 60 * column, 30 * row, 9) for row in range(8) for column in range(8)]
+    assert tracks_of(*school) == [{number} for number in range(64)]
+
+
+def tidied(at, score=0.8, dx=10):
+    found = np.array([(dx * frame, 0, 40, 20, score) for frame in at], float)
+    return tidy_track(np.array(at), found, np.arange(100) / RATE)
+
+
+@pytest.mark.parametrize("at", [[4], [4, 5]])
+def test_a_frame_or_two_are_no_fish(at):
+    assert len(tidied(at, score=0.99)[0]) == 0
+
+
+def test_a_missed_frame_is_filled_and_a_long_absence_is_not():
+    at, found = tidied([0, 1, 2, 4, 5, 15, 16, 17])
+    assert at.tolist() == [0, 1, 2, 3, 4, 5, 15, 16, 17]
+    assert found[3, 0] == pytest.approx(30)
+
+
+def cells_of(*boxes):
+    """What a perfect network says: the cells near each box's middle see that box."""
+    scores, sides = np.zeros((30, 40), np.float32), np.ones((4, 30, 40), np.float32)
+    ys, xs = (np.mgrid[:30, :40] + 0.5) * STRIDE
+    for x, y, w, h, score in boxes:
+        near = np.hypot(xs - x - w / 2, ys - y - h / 2) < 9
+        scores[near], sides[:, near] = score, np.array([xs - x, ys - y, x + w - xs, y + h - ys])[:, near]
+    return scores, sides
+
+
+def test_cells_give_each_fish_once_and_its_tail_never():
+    large, small, tail = (40, 40, 160, 80, 0.9), (150, 50, 24, 14, 0.7), (42, 50, 50, 60, 0.6)
+    assert boxes_from_cells(*cells_of(large, small, tail)) == pytest.approx(np.array([large, small]), abs=0.01)
+    assert boxes_from_cells(*cells_of()).shape == (0, 5)

@@ -1,0 +1,116 @@
+"""Teaching from crops and labelled footage, and training both networks."""
+
+import numpy as np
+import pytest
+from filming import CLOWN, HUMBUG, crossing, max_n, shoot
+
+import fishcount
+from fishcount.demo.drawing import draw_fish, draw_reef, overlay
+from fishcount.identify import load_identifier
+from fishcount.pictures import encode_jpeg
+
+OURS = {"Zebra fish": HUMBUG, "Silver fish": "unidentified"}
+
+
+def portrait(look, seed):
+    rng = np.random.default_rng(seed)
+    fish = draw_fish(look, int(rng.integers(40, 70)), rng.uniform(0, 7))
+    picture = draw_reef(96, 96, rng)[: len(fish) + 8, : fish.shape[1] + 8].copy()
+    overlay(picture, fish, 4, 4)
+    return picture
+
+
+def names(model, look):
+    embeddings = load_identifier(model.method, model.path).embed([portrait(look, seed) for seed in range(100, 110)])
+    likely, score, _ = model.head.judge(embeddings)
+    return set(np.where(score >= model.head.naming_score, likely, "unidentified").tolist())
+
+
+@pytest.fixture(scope="module")
+def crops(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("crops")
+    for (name, look), count in zip(OURS.items(), (16, 6), strict=True):
+        (folder / name).mkdir()
+        for seed in range(count):
+            (folder / name / f"{seed}.jpg").write_bytes(encode_jpeg(portrait(look, seed)))
+    (folder / "Zebra fish" / "corrupt.png").write_bytes(b"\x89PNG")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def labelled(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("labelled")
+    shoot(folder / "clip.mp4", [crossing()])
+    rows = [f"clip.mp4,{frame},{10 * frame - 44},35,44,30,Zebra fish" for frame in range(30) if 1 < frame < 29]
+    (folder / "boxes.csv").write_text("\n".join(["video,frame,x,y,w,h,species", *rows]))
+    return folder
+
+
+def test_crops_teach_her_species_and_strangers_stay_unidentified(crops, tmp_path):
+    model = fishcount.train(crops, tmp_path)
+    assert model.species == sorted(OURS)
+    assert [names(model, look) for look in (*OURS.values(), CLOWN)] == [{name} for name in (*OURS, "unidentified")]
+    lesson = model.made["lesson"]
+    assert lesson["accuracy"] == 1
+    assert {name: row["needs_more"] for name, row in lesson["species"].items()} == {
+        "Zebra fish": False,
+        "Silver fish": True,
+    }
+
+
+def test_labelled_video_teaches_a_model_that_counts(labelled, tmp_path):
+    model = fishcount.train(labelled, tmp_path / "model")
+    clip = shoot(tmp_path / "new.mp4", [crossing(leftwards=True), crossing(CLOWN, y=110)], seed=3)
+    counts = fishcount.count(clip, tmp_path / "out", model=model.path).counts
+    assert dict(counts.select("species", "max_n").iter_rows()) == {"Zebra fish": 1, "unidentified": 1}
+
+
+def test_a_damaged_model_is_refused(crops, tmp_path):
+    fishcount.train(crops, tmp_path)
+    (tmp_path / "identifier.onnx").write_bytes(b"half a download")
+    with pytest.raises(fishcount.FishcountError, match=r"identifier\.onnx: damaged"):
+        fishcount.Model.load(tmp_path)
+
+
+def test_full_training_resumes_and_gives_a_model_that_counts(crops, labelled, tmp_path, monkeypatch):
+    pytest.importorskip("timm", reason="needs the train extra")
+    from fishcount.training import stages
+
+    def interrupted(*arguments):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(stages, "identifier_loss", interrupted)
+        fishcount.train([crops, labelled], tmp_path / "model", full=True, steps=3)
+    monkeypatch.setattr(stages, "detector_loss", None)
+    model = fishcount.train([crops, labelled], tmp_path / "model", full=True, steps=3)
+    assert model.species == sorted(OURS)
+    assert not set(model.digests.values()) & set(fishcount.Model.load().digests.values())
+    assert max_n(fishcount.count(labelled, tmp_path / "out", model=model.path)) == {"clip": 1}
+    assert names(model, HUMBUG) == {"Zebra fish"}
+
+
+def test_a_stopped_fit_ends_with_the_weights_of_an_unbroken_one(tmp_path, monkeypatch):
+    torch = pytest.importorskip("torch", reason="needs the train extra")
+    from fishcount.training import fit
+
+    def trained(checkpoint, stop_after=None):
+        def batch(rng):
+            if stop_after is not None and next(steps) == stop_after:
+                raise KeyboardInterrupt
+            return [rng.random((8, 2), np.float32)]
+
+        def loss(net, x):
+            return (net(x)[:, 0] - 3 * x[:, 0] + x[:, 1]).square().mean()
+
+        steps = iter(range(1000))
+        torch.manual_seed(0)
+        net = torch.nn.Linear(2, 1)
+        return fit.fit(net, batch, loss, steps=300, learning_rate=0.1, checkpoint=checkpoint, seed=0).weight[0].tolist()
+
+    unbroken = trained(tmp_path / "unbroken")
+    monkeypatch.setattr(fit, "_CHECKPOINT_S", 0)
+    with pytest.raises(KeyboardInterrupt):
+        trained(tmp_path / "stopped", stop_after=20)
+    monkeypatch.undo()
+    assert trained(tmp_path / "stopped") == unbroken == pytest.approx([3, -1], abs=0.3)

@@ -2,7 +2,9 @@
 
 import base64
 import json
+import socket
 import time
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -14,6 +16,7 @@ from hypothesis import strategies as st
 from scipy.linalg import null_space
 
 from fishcount import Model, Survey
+from fishcount.cli import run
 from fishcount.pictures import decode_picture
 from fishcount.review import chores
 from fishcount.review.app import make_app
@@ -299,3 +302,24 @@ def test_the_frame_shown_is_the_clearest_of_the_same_fish(tmp_path):
     entering = Planted(HUMBUG, {frame: (0, 80, min(3 * frame, 30), 20) for frame in range(1, 60)})
     tab = Tab(plant_survey(tmp_path, {"reef": [entering, hover(HUMBUG, 0, 6)]}).path)
     assert [(peak["at"], peak["fish"]) for peak in tab.get("next-check")["peaks"]] == [(6, 2)]
+
+
+@pytest.mark.parametrize("failed", [False, True], ids=["no fish", "failed"])
+def test_a_survey_with_nothing_in_it_opens(tmp_path, failed):
+    survey = plant_survey(tmp_path, {"sand": []})
+    if failed:
+        Survey.save(
+            tmp_path, survey.settings, survey.model, [replace(survey.records["sand"], analysis=None)], [], False
+        )
+    tab = Tab(tmp_path)
+    assert (tab.get("next-check"), tab.get("gallery")["groups"], tab.get("lesson")["totals"]) == (None, [], [])
+    assert ("at" in tab.get("audit")) == ("cells" in tab.get("counts")["rows"][0]) == (not failed)
+    assert failed or tab.get("check", site=0)["fish"] == []
+
+
+def test_the_command_refuses_a_wrong_folder_or_a_taken_port_in_one_line(survey, tmp_path, capsys):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert run(["review", str(survey.path), "--port", str(taken.getsockname()[1])]) == 2
+    assert run(["review", str(tmp_path)]) == 2
+    port, folder = capsys.readouterr().err.splitlines()
+    assert "already in use" in port and "not a fishcount survey" in folder

@@ -63,7 +63,8 @@ async def _chores(request: Request) -> Chores:
     return request.app.state.chores
 
 
-TheDesk, TheChores = Annotated[Desk, Depends(_desk)], Annotated[Chores, Depends(_chores)]
+TheDesk = Annotated[Desk, Depends(_desk)]
+TheChores = Annotated[Chores, Depends(_chores)]
 _routes = APIRouter()
 
 

@@ -67,5 +67,5 @@ class Chores:
                 await asyncio.to_thread(self._desk.snapshot().write_tables, report)
                 self.trouble = ""
             except (OSError, FishcountError) as error:
-                self.trouble = f"Your corrections are saved, but the tables are not up to date: {error}"
+                self.trouble = f"The tables could not be brought up to date, but no correction is lost: {error}"
                 _log.warning(self.trouble)

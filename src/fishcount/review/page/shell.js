@@ -104,7 +104,7 @@ document.addEventListener("keydown", (event) => {
   // Caps Lock must not turn one command into another.
   const key = /^[a-z]$/i.test(event.key) ? event.key[event.shiftKey ? "toUpperCase" : "toLowerCase"]() : event.key;
   const isBrowsers = (event.ctrlKey || event.metaKey) && key.toLowerCase() !== "z";
-  const isControls = event.target.matches("select, button:focus-visible, a:focus-visible") && /^(Enter| )$/.test(key);
+  const isControls = event.target.matches("button:focus-visible") && /^(Enter| )$/.test(key);
   const task = keys().find(([own]) => own === key)?.[2];
   if (task === undefined || isBrowsers || isControls) return;
   event.preventDefault();

@@ -7,7 +7,7 @@ from fishcount.detect.motion import STRIDE
 from fishcount.detect.network import boxes_from_cells
 from fishcount.track.follow import Follower
 from fishcount.track.link import link_pieces
-from fishcount.track.tidy import tidy_track
+from fishcount.track.tidy import is_double, tidy_track
 
 RATE = 5
 
@@ -75,6 +75,23 @@ def test_a_missed_frame_is_filled_and_a_long_absence_is_not():
     at, found = tidied([0, 1, 2, 4, 5, 15, 16, 17])
     assert at.tolist() == [0, 1, 2, 3, 4, 5, 15, 16, 17]
     assert found[3, 0] == pytest.approx(30)
+
+
+def test_a_doubtful_track_counts_only_if_it_travels():
+    assert [len(tidied(range(10), score, dx)[0]) for score, dx in ((0.55, 10), (0.55, 0), (0.8, 0))] == [10, 0, 10]
+
+
+def test_a_tail_is_a_double_and_a_passing_fish_or_a_cleaner_is_not():
+    frames = np.arange(20)
+    tracks = [
+        [(10 * at, 0, 200, 80) for at in frames],
+        [(10 * at - 10, 10, 60, 60) for at in frames],
+        [(700 - 60 * at, 10, 60, 40) for at in frames],
+        [(10 * at + 100, 30, 24, 10) for at in frames],
+    ]
+    track = np.arange(4).repeat(20)
+    doubles = is_double(track, np.tile(frames, 4), np.vstack(tracks).astype(float), np.where(track, 0.6, 0.9))
+    assert (doubles == (track == 1)).all()
 
 
 def cells_of(*boxes):

@@ -10,7 +10,7 @@ from fishcount.pipeline.analysis import BOX, Analysis, box_rows, by_track
 from fishcount.pipeline.method import Part
 from fishcount.storage import load_arrays
 from fishcount.track.link import link_pieces
-from fishcount.track.tidy import tidy_track
+from fishcount.track.tidy import is_double, tidy_track
 from fishcount.video.settle import settled_window
 
 
@@ -61,7 +61,8 @@ def _tidied(boxes: Array, times: Array) -> Array:
     for rows in np.split(boxes, np.flatnonzero(np.diff(boxes["track"])) + 1) if len(boxes) else []:
         at, found = tidy_track(rows["at"], np.column_stack([rows["box"], rows["score"]]), times)
         tidy.append(box_rows(at, rows["track"][0], found))
-    return np.concatenate(tidy)
+    boxes = np.concatenate(tidy)
+    return boxes[~is_double(boxes["track"], boxes["at"], boxes["box"], boxes["score"])]
 
 
 def _merged(pieces: Analysis, track_of: Array, kept: Array) -> tuple[Array, Array]:

@@ -92,7 +92,7 @@ def review(client: TestClient, truth: Truth) -> Iterator[str]:
             continue
         yield from ["leave out"] * clicks
         fish = [tile | {"species": species} for tile, name in zip(tiles, seen, strict=True) if name == species]
-        client.post("/api/name", params=edition, json={"fish": fish, "overrule": False}).raise_for_status()
+        client.post("/api/name", params=edition, json={"fish": fish, "basis": "crop"}).raise_for_status()
         since_taught += clicks + 1
         yield "reject" if species == NOT_FISH else "name"
 

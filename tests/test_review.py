@@ -156,6 +156,24 @@ def test_two_servers_lose_nothing_and_a_stale_confirmation_overrules_nothing(tab
     assert tab.max_n() == other.max_n() == {COD: 1, HUMBUG: 2, LING: 1}
 
 
+def test_a_name_from_the_gallery_leaves_max_n_to_be_checked_in_its_frame(tab, survey):
+    tab.name([0, 1, 2], COD, basis="crop")
+    assert tab.get("next-check", species=COD)["species"] == COD
+    tab.name([0, 1, 2], HUMBUG, overrule=False)
+    counts = Survey(survey.path).counts.filter(deployment="reef", max_n_checked=True)
+    assert counts.select("species", "max_n").rows() == [(COD, 3)]
+
+
+def test_a_duplicate_teaches_nothing_and_costs_another_analysis_no_fish(tmp_path):
+    fish = shoal(1, 4, 0, 9)
+    tab = Tab(plant_survey(tmp_path, {"reef": fish}).path)
+    tab.name([0], COD)
+    tab.name([1, 2], NOT_FISH, basis="duplicate")
+    tab.post("teach")
+    assert tab.max_n() == {COD: 2}
+    assert plant_survey(tmp_path, {"reef": fish[:2]}).deployments["all_fish_max_n"][0] == 2
+
+
 def test_a_page_of_an_earlier_count_cannot_mark_the_wrong_fish(tab, survey):
     tab.name([5], COD)
     plant_survey(survey.path, {"reef": REEF[::-1]})

@@ -105,7 +105,9 @@ def test_check_correct_group_teach_audit_and_report(survey, open_tab):
         assert max_n(survey, "reef") == {CLOWN: 1, HUMBUG: 2}
         type_name(press(page, "ArrowRight"), "anemonef")
         assert max_n(survey, "reef") == {CLOWN: 1, HUMBUG: 1}
-        press(page, "z", "z", "Shift+Z")
+        press(page, "z", "z", "Shift+Z", "d")
+        expect(page.locator(".card.current")).to_contain_text("duplicate")
+        press(page, "z")
         assert max_n(survey, "reef") == {CLOWN: 1, HUMBUG: 2}
 
         type_name(press(page, "a", "ArrowDown", "Shift+ArrowRight"), "das aru", "Enter")

@@ -14,7 +14,7 @@ from fishcount.model import Model
 from fishcount.review.desk import Desk, StaleError
 from fishcount.review.frames import rows_at
 from fishcount.species import NOT_FISH, SPECIES_TABLE, UNIDENTIFIED, spellings
-from fishcount.survey.corrections import Action
+from fishcount.survey.corrections import Action, Basis
 from fishcount.survey.survey import Survey
 
 TAUGHT_MODEL = "taught-model"
@@ -33,8 +33,9 @@ class Naming(BaseModel):
     fish: list[Named] = Field(max_length=5000)
     at: int | None = None
     """The frame that was looked at, if one was."""
+    basis: Basis = "frame"
     overrule: bool = True
-    """False leaves alone what is checked already, which another tab may have done since these were shown."""
+    """False keeps the name of what is checked already, which another tab may have done since these were shown."""
 
 
 class Place(BaseModel):
@@ -58,9 +59,13 @@ def name_fish(desk: Desk, naming: Naming) -> Action | None:
     for one in naming.fish:
         site = desk.site(one.site)
         track = site.track_of(one.fish)
-        if naming.overrule or track not in site.sample.marks:
-            marks += site.sample.marks_for(track, spelt[one.species], naming.at)
-            tracks[spelt[one.species]] += 1
+        sample, species = site.sample, spelt[one.species]
+        if not naming.overrule and track in sample.marks:
+            if naming.basis == "crop" or sample.is_seen_in_frame(track):
+                continue
+            species = sample.species[track]
+        marks += sample.marks_for(track, species, naming.at, naming.basis)
+        tracks["a duplicate" if naming.basis == "duplicate" else species] += 1
     said = ", ".join(f"{number} track{'s' * (number > 1)} as {name}" for name, number in tracks.most_common())
     return _done(desk, Action(marks, {"said": said})) if marks else None
 

@@ -50,7 +50,7 @@ def track_view(site: Site, track: int) -> dict[str, Any]:
         "species": species,
         "guess": sample.likely_species[track] if species == UNIDENTIFIED and score >= DOUBTFUL_SCORE else None,
         "score": round(score, 2),
-        "checked": track in sample.marks,
+        "basis": sample.marks[track].basis if track in sample.marks else None,
         "has_portrait": bool(sample.analysis.tracks["portrait"][track, 0] >= 0),
     }
 

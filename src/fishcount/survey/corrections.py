@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from fishcount.errors import FishcountError
 from fishcount.survey.store import Store
@@ -15,6 +15,8 @@ from fishcount.survey.store import Store
 LOG = "corrections.jsonl"
 _LINE_ENDING = b'+00:00"}'
 """An action's last field is its time."""
+
+Basis = Literal["frame", "crop", "duplicate"]
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class Mark:
     """The track in that analysis. A fish that it missed has a number of its own, from ADDED_TRACKS up."""
     hidden_after: Sequence[int] = ()
     """Frames of `boxes` after which the fish is out of sight until the next."""
+    basis: Basis = "frame"
+    """A crop tells what a fish is, but not that it is counted once. A duplicate is a second box on one fish."""
 
     def __post_init__(self) -> None:
         if not (isinstance(self.species, str) and self.track >= 0 and {len(row) for row in self.boxes} == {5}):

@@ -13,7 +13,7 @@ from fishcount.geometry import Array, centres
 from fishcount.identify.head import Head
 from fishcount.pipeline.analysis import Analysis
 from fishcount.species import NOT_FISH, UNIDENTIFIED
-from fishcount.survey.corrections import ADDED_TRACKS, Mark
+from fishcount.survey.corrections import ADDED_TRACKS, Basis, Mark
 from fishcount.survey.naming import name_tracks
 from fishcount.survey.records import Record
 from fishcount.survey.transfer import Placed, ranges, transfer, with_added
@@ -92,6 +92,9 @@ class Sample:
         checked[list(self.marks)] = True
         return checked
 
+    def is_seen_in_frame(self, track: int) -> bool:
+        return track in self.marks and self.marks[track].basis != "crop"
+
     @cached_property
     def in_window(self) -> Array:
         """For each frame."""
@@ -152,28 +155,33 @@ class Sample:
     def in_pixels(self, shape: Sequence[float]) -> Array:
         return np.multiply(shape, self.size * 2 if max(shape) <= 1 else 1)
 
-    def marks_for(self, track: int, species: str, at: int | None = None) -> list[Mark]:
+    def marks_for(self, track: int, species: str, at: int | None = None, basis: Basis = "frame") -> list[Mark]:
         """Marks that give a track a name, one for each video that it is in. `at` is the frame that was looked at."""
         if track in self.marks and self.analysis.tracks["portrait"][track, 0] < 0:
             # Only its mark makes this track, so the new mark must take that one's place.
-            return [replace(self.marks[track], species=species)]
+            return [replace(self.marks[track], species=species, basis=basis)]
         rows = self.analysis.boxes[self.starts[track] : self.starts[track + 1]]
         ats, frames = rows["at"], self.analysis.frames
         boxes = np.rint(rows["box"]).astype(int).tolist()
         steps = zip(frames["video"][ats].tolist(), ats.tolist(), frames["frame"][ats].tolist(), boxes, strict=True)
         return [
-            self._mark(video, species, track, *_anchors(list(own), at)) for video, own in groupby(steps, lambda s: s[0])
+            self._mark(video, species, track, *_anchors(list(own), at), basis)
+            for video, own in groupby(steps, lambda s: s[0])
         ]
 
     def mark_for_missed(self, at: int, box: Sequence[float], species: str) -> Mark:
         """A mark that adds a fish to one frame."""
         frame = self.analysis.frames[at]
         track = ADDED_TRACKS + secrets.randbelow(2**50)
-        return self._mark(int(frame["video"]), species, track, [[int(frame["frame"]), *map(float, box)]], [])
+        return self._mark(int(frame["video"]), species, track, [[int(frame["frame"]), *map(float, box)]], [], "frame")
 
-    def _mark(self, video: int, species: str, track: int, boxes: list[list[float]], hidden_after: list[int]) -> Mark:
+    def _mark(
+        self, video: int, species: str, track: int, boxes: list[list[float]], hidden_after: list[int], basis: Basis
+    ) -> Mark:
         source = self.record.videos[video]
-        return Mark(source.digest, source.path, species, boxes, str(self.record.analysis), int(track), hidden_after)
+        return Mark(
+            source.digest, source.path, species, boxes, str(self.record.analysis), int(track), hidden_after, basis
+        )
 
 
 def _anchors(steps: Sequence[tuple], looked_at: int | None) -> tuple[list[list[float]], list[int]]:

@@ -142,7 +142,7 @@ class _Counter:
                 "first_arrival_s": round(max(float(self._frames["time_s"][found.first_at]) - record.window[0], 0), 3),
                 "max_n_video": record.videos[video].path,
                 "max_n_frame": frame,
-                "max_n_checked": bool(sample.checked[peak_boxes["track"]].all()),
+                "max_n_checked": all(map(sample.is_seen_in_frame, peak_boxes["track"].tolist())),
             }
         return row, Sighting(found.max_n_at, peak_boxes["box"], doubt_at, self.over_time(fish))
 

@@ -76,7 +76,8 @@ def _fish_of(marks: Sequence[Placed]) -> list[_Fish]:
     for video, mark in marks:
         earlier = fish.pop((mark.analysis, mark.track), _Fish(mark))
         fish[mark.analysis, mark.track] = _Fish(mark, earlier.by_video | {video: mark})
-    return list(fish.values())
+    # A duplicate was a slip of its own analysis. In another, the one box there is the fish.
+    return [one for one in fish.values() if one.latest.basis != "duplicate"]
 
 
 def _frames_of(frames: Array, video: int) -> tuple[int, Array]:

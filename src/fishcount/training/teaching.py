@@ -58,6 +58,7 @@ def _checked_tracks(survey: Survey) -> Iterator[Example]:
             sample = survey.sample(name)
             # A fish that she could not name may well be one of her species, so it teaches nothing.
             usable = sample.checked & (sample.species != UNIDENTIFIED) & sample.analysis.embeddings.any(axis=1)
+            usable[[track for track, mark in sample.marks.items() if mark.basis == "duplicate"]] = False
             for track in np.flatnonzero(usable):
                 yield sample.analysis.embeddings[track].copy(), sample.species[track], f"{survey.path}/{name}"
 

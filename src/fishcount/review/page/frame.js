@@ -38,8 +38,8 @@ export class Frame {
     draw();
   }
 
-  name(fish, species) {
-    return species && act("name", { fish: named(fish, species), at: this.data.at });
+  name(fish, species, basis = "frame") {
+    return species && act("name", { fish: named(fish, species), at: this.data.at, basis });
   }
 
   async add(box) {
@@ -75,9 +75,10 @@ export class Frame {
       ["N", "Name alike", rename(alike, `Rename the ${alike.length} in this frame that are “${chosen?.species}”`)],
       ["y", "Take guess", !!chosen?.guess && (() => this.name([chosen], chosen.guess))],
       ["x", "Not a fish", !!chosen && (() => this.name([chosen], NOT_FISH))],
+      ["d", "Duplicate", !!chosen && (() => this.name([chosen], NOT_FISH, "duplicate"))],
       ["a", "Add", set(() => ({ newBox: [0.45 * width, 0.45 * height, 0.1 * width, 0.1 * height] }))],
       ["p", "Play", () => play({ ...data, fish: chosen?.fish })],
-      ["h", this.showsBoxes ? "Hide boxes" : "Show boxes", set(() => ({ showsBoxes: !this.showsBoxes }))],
+      ["h", "Boxes", set(() => ({ showsBoxes: !this.showsBoxes }))],
       ...own,
     ];
   }
@@ -85,7 +86,7 @@ export class Frame {
   flags(one) {
     const isOut = one.rank === 2;
     const doubtful = !isOut && !!one.guess && this.data.species !== UNIDENTIFIED;
-    return { current: one === this.chosen, checked: one.checked, other: one.rank === 1, out: isOut, doubtful };
+    return { current: one === this.chosen, checked: one.basis === "frame", other: one.rank === 1, out: isOut, doubtful };
   }
 
   screen() {
@@ -110,7 +111,7 @@ export class Frame {
       h("li.card", { flags: this.flags(one), ...click(() => this.choose(one)) },
         h("b", {}, number + 1),
         one.has_portrait ? h("img", { src: portraitOf(one), alt: "", loading: "lazy" }) : closeUp(source, one.box, this.data.size),
-        h("", {}, speciesName(one.species), h("small", {}, standing(one))));
+        h("", {}, one.basis === "duplicate" ? h("span", {}, "duplicate") : speciesName(one.species), h("small", {}, standing(one))));
     return h("aside.fish", {},
       this.chosen && !this.isMissing && closeUp(source, this.chosen.box, this.data.size),
       h("ul.scrolls", {}, this.fish.map(card)),
@@ -118,9 +119,9 @@ export class Frame {
   }
 }
 
-function standing({ in_view, checked, species, guess, score }) {
+function standing({ in_view, basis, species, guess, score }) {
   if (!in_view) return "not counted here";
-  if (checked) return "✓ checked";
+  if (basis) return basis === "crop" ? "named in the gallery" : "✓ checked";
   if (guess) return `perhaps ${guess}, ${percent(score)}`;
   return [UNIDENTIFIED, NOT_FISH].includes(species) ? "not checked" : `${percent(score)} sure`;
 }

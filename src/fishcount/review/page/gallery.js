@@ -20,7 +20,7 @@ async function load(place) {
 }
 
 function name(species) {
-  return species && act("name", { fish: named(chosen(), species), overrule: !!gallery.place.checked });
+  return species && act("name", { fish: named(chosen(), species), basis: "crop", overrule: !!gallery.place.checked });
 }
 
 // Hundreds of pictures stay as they are; only their marks change.

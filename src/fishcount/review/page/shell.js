@@ -6,7 +6,7 @@
 import { get, post } from "./api.js";
 import { counted, h } from "./dom.js";
 
-const KEY_NAMES = { ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓", " ": "Space" };
+const KEY_NAMES = { ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓", " ": "Space", Escape: "Esc" };
 const element = (id) => document.getElementById(id);
 const [done, undone] = [[], []];
 export const views = {};

@@ -1,6 +1,6 @@
 // Teaching the model her species, and how well it has learned each.
 
-import { get } from "./api.js";
+import { get, survey } from "./api.js";
 import { UNIDENTIFIED, h, percent, speciesName } from "./dom.js";
 import { act, click, say, show, views } from "./shell.js";
 
@@ -33,8 +33,8 @@ function render() {
     h("button.main", click(start), lesson ? "Teach again" : "Teach"),
     h("table.numbers", {}, h("tr", {}, titles.map((title) => h("th", {}, title))), totals.map(row)),
     lesson && h("p.note", {},
-      lesson.accuracy == null ? "There are too few examples to measure it yet. " : `It named ${percent(lesson.accuracy)} of the examples that were kept out rightly. `,
-      "To use it on other footage, give count the survey's folder taught-model as --model."));
+      lesson.accuracy == null ? "There are too few examples to measure it yet. " : `It was right on ${percent(lesson.accuracy)} of the examples kept out. `,
+      "To use it on other footage, count with ", h("code", {}, `--model ${survey.name}/taught-model`), "."));
 }
 
 export const teach = { title: "Teach", place: {}, load, keys: () => [["Enter", "Teach", start]], render };

@@ -17,9 +17,11 @@ from fishcount.formats.names import match_names, short_names
 from fishcount.formats.reading import find_labels, read_labels
 
 CLOWN, CLIP = "Amphiprion clarkii", "/footage/clip.mp4"
-LIFECLEF = '<video id="clip">\n<frame id="3">\n<object fish_species="Amphiprion Clarkii" x="10" y="20" w="30" h="40"/></frame></video>'
+OBJECT = '<object fish_species="Amphiprion Clarkii" x="10" y="20" w="30" h="40"/>'
+LIFECLEF = f'<video id="clip">\n<frame id="3">\n{OBJECT}</frame></video>'
 CVAT_BOX = '<box frame="3" outside="0" xtl="10" ytl="20" xbr="40" ybr="60"/>'
-CVAT = f'<annotations><meta><source>clip.mp4</source></meta>\n<track id="0" label="{CLOWN}">\n{CVAT_BOX}</track></annotations>'
+CVAT_TRACK = f'<track id="0" label="{CLOWN}">\n{CVAT_BOX}</track>'
+CVAT = f"<annotations><meta><source>clip.mp4</source></meta>\n{CVAT_TRACK}</annotations>"
 VIAME = f"7,clip.mp4,3,10,20,40,60,0.9,-1,{CLOWN},0.8\n"
 MOT = "4,7,11,21,30,40,1,-1,-1,-1\n"
 BOX_CSV = f"video,frame,x,y,w,h,species\nclip.mp4,3,10,20,30,40,{CLOWN}\n"
@@ -57,9 +59,7 @@ def rows_of(path, *columns, videos=(CLIP,)):
         + LIFECLEF.replace("fish_species", "species_name"),
         CVAT,
         CVAT.replace(CVAT_BOX, '<polygon frame="3" points="10,20;40,30;25,60"/><points frame="3" points="1,2"/>'),
-        f'<annotations><image id="0" name="frame_000003">{CVAT_BOX.replace("frame=", "z=")}</image></annotations>'.replace(
-            "<box", f'<box label="{CLOWN}"'
-        ),
+        CVAT.replace("track", "image").replace("label=", 'name="frame_000003" label=').replace('frame="3"', ""),
         VIAME,
         "# 1: Detection or Track-id,2: Video\r\n" + VIAME.replace(",", ", ").replace("\n", ", (kp) head 1 2\r\n"),
         f"7;;3;10,0;20;40;60;0,9;-1;{CLOWN};0,8;;\n;;;\n",
@@ -218,6 +218,7 @@ REFUSED = [
     (VIAME.replace("40", "5"), "line 1: a box needs"),
     ("# metadata,fps: 0\n" + VIAME, "fps 0 is not a number of frames"),
     ("# 1: Detection or Track-id\n1,,x,0,0,5,5,1,-1\n" + VIAME, "line 2: frame 'x' is not a whole number"),
+    (MOT.replace("11", "n/a") + MOT, "line 1: left 'n/a' is not a number"),
     (MOT + "0" + MOT[1:], "line 2: frame '0' is below 1"),
     (BOX_CSV.replace(",h,", ",tall,"), "line 1: the header lacks h"),
     (BOX_CSV.replace("clip.mp4", ""), r"line 2: video \(blank\) must be filled in"),

@@ -5,7 +5,7 @@ import zipfile
 import openpyxl
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from fishcount.errors import FormatError
@@ -35,16 +35,36 @@ def values_of(sheet):
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.rstrip(),
+        CLEAN + "Total,20.5,1203\n",
+        CLEAN.replace(",", "\t").replace("12.5", "12,5").replace("1200", "1.200"),
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", " , "),
         CLEAN.replace("\n", ",,\n"),
         "sep=;\nsite;depth_m;fish\nRécif Müller;12,5;1.200\nB;8;3\n",
-        'Site\nMarch survey,,\n\n"Station", "Depth (m)", "FISH"\n,,\n"Récif Müller","12.5","1,200"\n# calm\nB,8,3.0\n\n',
+        'Site\nMarch,,\n\n"Station", "Depth (m)", "FISH"\n,,\n"Récif Müller","12.5","1,200"\n# calm\nB,8,3.0\n\n',
         '"","fish","site","depth"\n"1",1200,"Récif Müller",12.5\n"","fish","site","depth"\n"2",3,"B",8\n',
     ],
 )
 def test_every_way_of_saving_gives_the_same_values(tmp_path, content):
     assert values_of(sheet_of(tmp_path, content)) == [("Récif Müller", 12.5, 1200), ("B", 8, 3)]
+
+
+@given(
+    st.lists(st.integers(-(10**10), 10**10), max_size=4),
+    st.sampled_from([",.", ".,", " ,", "'."]),
+    st.sampled_from(";\t"),
+)
+def test_another_column_shows_which_mark_is_the_decimal_one(tmp_path, thousandths, marks, separator):
+    depths = [number / 1000 for number in (*thousandths, 1_500_000, 1_234)]
+    cells = [f"{depth:,.3f}".removesuffix(".000").translate(str.maketrans(",.", marks)) for depth in depths]
+    rows = [("site", "depth", "wind"), *(("A", cell, f"2{marks[1]}5") for cell in cells)]
+    assert sheet_of(tmp_path, "\n".join(map(separator.join, rows))).numbers("depth_m").to_list() == depths
+
+
+@given(st.text(st.characters(min_codepoint=0xA1, categories=["L", "S", "P"]), min_size=1, max_size=3))
+@example("\u2212")
+def test_utf_8_is_never_taken_for_another_encoding(tmp_path, name):
+    assert set(sheet_of(tmp_path, "site,depth\n" + f"{name}34.1,2\n" * 5).text("site")) == {f"{name}34.1"}
 
 
 def test_the_table_is_found_on_any_worksheet_and_rows_keep_their_numbers(tmp_path):
@@ -63,6 +83,8 @@ def test_the_table_is_found_on_any_worksheet_and_rows_keep_their_numbers(tmp_pat
     ("content", "message"),
     [
         ('site,depth\nA,"1,234"\n', "line 2: depth_m '1,234' could hold a decimal or a thousands mark"),
+        ("site;depth\nA;1.234\n", "line 2: depth_m '1.234' could hold a decimal or a thousands mark"),
+        ("site;depth\nA;1,2,3\n", "line 2: depth_m '1,2,3' is not a number"),
         ("site,depth\n\nA,deep\n", "line 3: depth_m 'deep' is not a number"),
         ("site,depth\nA,inf\n", "line 2: depth_m 'inf' is not a number"),
         ("site,fish\nA,1.5\n", "line 2: fish '1.5' is not a whole number"),

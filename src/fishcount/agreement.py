@@ -36,8 +36,8 @@ def compare_counts(survey: Survey, manual: ManualCounts, taxa: Taxa) -> dict[str
             windows = _windows(sample, periods[name], manual)
             tallies = [tally(_within(sample, window)) for window in windows] or [tally(sample)]
             if any(one.shows_absence for one in tallies):
-                rows = sorted((row["max_n"], species) for one in tallies for species, row in one.counts.items())
-                found[name] = {species: max_n for max_n, species in rows if max_n}
+                peaks = sorted((row["max_n"], species) for one in tallies for species, row in one.counts.items())
+                found[name] = {species: max_n for max_n, species in peaks if max_n}
                 in_periods += [record.name] * bool(windows)
     if not found:
         raise FishcountError(f"{survey.path}: none of the deployments that {manual.source} counts could be analysed")

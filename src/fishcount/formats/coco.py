@@ -38,7 +38,7 @@ class _Annotation(msgspec.Struct, gc=False):
     track_id: _Id | None = None
     instance_id: _Id | None = None
     score: float | None = None
-    iscrowd: bool | None = None
+    iscrowd: bool | float | None = None
 
 
 class _Document(msgspec.Struct):
@@ -102,7 +102,7 @@ def write(results: Results, path: Path) -> None:
         for film in results.films():
             frames = pl.DataFrame({"frame_id": film.counted}).cast(pl.Int64).with_row_index("id", first_image)
             names = [film.file_name] if is_still(film.path) else [f"{film.picture_name(n)}.jpg" for n in film.counted]
-            frames = frames.with_columns(pl.Series("file_name", names, str), width=film.width, height=film.height)
+            frames = frames.with_columns(pl.Series("file_name", names, pl.String), width=film.width, height=film.height)
             if not is_still(film.path):
                 videos.append(
                     {"id": len(videos) + 1, "name": film.file_name, "width": film.width, "height": film.height}

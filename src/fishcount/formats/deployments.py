@@ -48,7 +48,7 @@ def read_deployments(path: Path, videos: Sequence[Path], defaults: Design) -> tu
     rows_of = defaultdict(list)
     for row, name in enumerate(sheet.filled("deployment")):
         rows_of[name].append(row)
-    deployments, owners = [], {}
+    deployments, owners = [], dict[Path, str]()
     for name, rows in rows_of.items():
         said = {column: _agreed(sheet, column, cells, rows) for column, cells in values.items()}
         counted, others = finder.files_of(name, rows, said.get("camera"))

@@ -18,7 +18,7 @@ _PERIODS_NEED = ("deployment", "filename_start", "frame_start")
 
 
 def recognises_points(head: Head) -> bool:
-    return bool(head.header(_POINTS, ("deployment", "frame", "genus")))
+    return bool(head.header(_POINTS, ("deployment", "frame", "species")))
 
 
 def recognises_periods(head: Head) -> bool:

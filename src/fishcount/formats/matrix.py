@@ -1,5 +1,6 @@
 """MaxN with a row for each deployment and a column for each species, as R's vegan takes it."""
 
+import re
 from pathlib import Path
 
 import polars as pl
@@ -8,7 +9,7 @@ from fishcount.formats.deployments import COLUMNS as DEPLOYMENT_COLUMNS
 from fishcount.formats.head import Head
 from fishcount.formats.manual import MAX_N, ManualCounts
 from fishcount.formats.results import Results, Tables, point_out
-from fishcount.formats.sheet import LINE, read_sheet, write_csv
+from fishcount.formats.sheet import LINE, TOTAL, read_sheet, write_csv
 from fishcount.species import UNIDENTIFIED
 
 
@@ -25,6 +26,7 @@ def read(path: Path) -> ManualCounts:
     columns = (
         pl.DataFrame({"deployment": names, "species": species, "max_n": sheet.tallies(species)}, MAX_N)
         for species in sheet.cells.drop(LINE, "deployment").columns
+        if not re.match(TOTAL, species)
     )
     return ManualCounts(path, pl.concat([MAX_N.to_frame(), *columns]).filter(pl.col("max_n") > 0), names.to_list())
 

@@ -18,9 +18,8 @@ _FRAME_NAME = re.compile(r"(.*?)[_-]?frame[_-]?(\d{1,9})(?:\.\w+)?", re.IGNORECA
 
 
 def name_key(name: str) -> str:
-    """Equal for names that differ only in case, in how accents are stored, or in zeros that a spreadsheet drops."""
-    name = unicodedata.normalize("NFC", name.strip()).casefold()
-    return name.lstrip("0") or "0" if name.isdigit() else name
+    """Equal for names that differ only in case, in how accents are stored, or in zeros that a spreadsheet changes."""
+    return re.sub(r"^0*(\d+)(\.0)?$", r"\1", unicodedata.normalize("NFKC", name).strip().casefold())
 
 
 def is_still(name: str) -> bool:

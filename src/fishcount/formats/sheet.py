@@ -15,6 +15,8 @@ from fishcount.formats.text import read_text
 LINE = "\0line"
 HEADER_WITHIN = 50
 _BLANKS = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "-"]
+_DOUBTFUL = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+TOTAL = r"(?i)^((grand )?totals?|sum):?$"
 _FORMULA = r"[=+\-@\t\r]"
 
 Rows = Sequence[Sequence[str | None]]
@@ -28,7 +30,8 @@ class Sheet:
 
     path: Path
     cells: pl.DataFrame
-    separator: str = ","
+    separator: str = ""
+    """Empty for all but text."""
     above: str = ""
     """The titles and comments above a table without a header."""
 
@@ -39,7 +42,7 @@ class Sheet:
         return self.cells[column] if column in self else pl.repeat(None, len(self.cells), dtype=pl.String, eager=True)
 
     def filled(self, column: str) -> pl.Series:
-        self.refuse(self.text(column).is_null(), column, "must be filled in")
+        self.refuse(self.text(column).fill_null("-") == "-", column, "must be filled in")
         return self.text(column)
 
     def where(self, rows: pl.Series) -> "Sheet":
@@ -57,11 +60,9 @@ class Sheet:
         """A column as numbers, with a decimal point or comma, and null where blank."""
         text = self.text(column).alias(column)
         values = text.cast(pl.Float64, strict=False)
-        if values.null_count() > text.null_count():
-            text = text.replace(_BLANKS, None).str.replace("\u2212", "-")
-            values = self._without_grouping(text, whole).cast(pl.Float64, strict=False)
-        elif whole and self.separator == ";":
-            values = self._without_grouping(text, whole).cast(pl.Float64, strict=False)
+        if values.null_count() > text.null_count() or (self._may_group and text.str.contains(_DOUBTFUL).any()):
+            text = text.replace(_BLANKS, None).str.replace("\u2212", "-").str.normalize("NFKC")
+            values = self._plain(text, whole).cast(pl.Float64, strict=False)
         values = values.fill_nan(None)
         wrong = ~values.is_finite() | ((values != values.round()) | (values.abs() > 2**53) if whole else False)
         wrong = wrong.fill_null(text.is_not_null() & ~text.is_in(_BLANKS) | required)
@@ -74,19 +75,30 @@ class Sheet:
         self.refuse(values < 0, column, "is below zero")
         return values
 
-    def _without_grouping(self, text: pl.Series, whole: bool) -> pl.Series:
-        text = text.str.replace_all(r"(\d)[\s'\u2019](\d{3})", "${1}${2}")
-        grouped = text.str.contains(r"^[+-]?[1-9]\d{0,2}([.,]\d{3})+$")
-        if whole:
-            return text.str.replace_all("[.,]", "").zip_with(grouped, text.str.replace(",", "."))
-        sure = text.filter(~grouped)
-        comma_is_decimal, point_is_decimal = (sure.str.contains(rf"{mark}\d*$").any() for mark in (",", r"\."))
-        if not (comma_is_decimal or point_is_decimal) and self.separator != ";":
-            self.refuse(grouped & text.str.contains(","), text.name, "could hold a decimal or a thousands mark")
-        if point_is_decimal and not comma_is_decimal:
-            return text.str.replace_all(",", "")
-        with_comma = text.str.replace_all(".", "", literal=True).str.replace(",", ".")
-        return with_comma.zip_with(text.str.contains(r",\d*$"), text.str.replace_all(",", ""))
+    @property
+    def _may_group(self) -> bool:
+        """Whether a point may stand between thousands. It never does in a workbook, or where commas part the cells."""
+        return self.separator not in ("", ",")
+
+    def _plain(self, text: pl.Series, whole: bool) -> pl.Series:
+        """With a decimal point and no mark between thousands. What 1,234 means must show from the other numbers."""
+        text = text.str.replace_all(r"\b[\s'\u2019](\d{3})", "${1}")
+        marks = _decimal_marks(text) or _decimal_marks(pl.concat(self.cells.drop(LINE).head(2000).get_columns()))
+        usual = "," if self.separator == ";" else "."
+        for mark in ".,":
+            doubtful = (text.str.contains(_DOUBTFUL) & text.str.contains(mark, literal=True)).fill_null(False)
+            is_clear = len(marks) == 1 and (mark == "," or self._may_group)
+            if not (is_clear or whole or mark == usual):
+                self.refuse(doubtful, text.name, "could hold a decimal or a thousands mark")
+            if mark not in (marks if is_clear else usual):
+                text = text.str.replace(mark, "", literal=True).zip_with(doubtful, text)
+        has_comma = text.str.contains(r"^[+-]?(\d*|\d{1,3}(\.\d{3})+),\d+([eE].*)?$")
+        is_grouped = text.str.contains(r"^[+-]?\d{1,3}(,\d{3})+(\.\d*)?$")
+        text = text.str.replace_all(",", "").zip_with(is_grouped & ~has_comma, text)
+        text = text.str.replace_all(".", "", literal=True).zip_with(
+            has_comma | text.str.contains(r"(\.\d{3}){2}$"), text
+        )
+        return text.str.replace(",", ".").zip_with(has_comma, text)
 
     def refuse(self, wrong: pl.Series, column: str, cause: str) -> None:
         """Stop at the first row that is wrong, if any."""
@@ -97,6 +109,11 @@ class Sheet:
         value = self.text(column)[row]
         shown = "(blank)" if value is None else repr(value[:60])
         raise FormatError(f"{self.path}: line {self.cells[LINE][row]}: {column} {shown} {cause}")
+
+
+def _decimal_marks(texts: pl.Series) -> set[str]:
+    sure = texts.filter(~texts.str.contains(_DOUBTFUL))
+    return {mark for mark, other in (".,", ",.") if sure.str.contains(rf"^[+-]?[\d{other}]*[{mark}]\d+$").any()}
 
 
 class _Top(NamedTuple):
@@ -134,13 +151,12 @@ def read_rows(path: Path, names: Sequence[str], is_row: Callable[[Sequence[str]]
 
 def first_row(rows: Rows, is_row: Callable[[Sequence[str]], bool]) -> int | None:
     """Where a table without a header starts. Only comments, titles and rows without a number may stand above it."""
-    for number, row in enumerate(rows):
-        cells = [(cell or "").strip() for cell in row]
-        if is_row(cells):
-            return number
-        if sum(map(is_number, cells)) > 2 and not cells[0].startswith("#"):
-            break
-    return None
+    trimmed = [[(cell or "").strip() for cell in row] for row in rows]
+    if not any(map(is_row, trimmed)):
+        return None
+    # A damaged first row is the table's too, so that it is refused rather than passed over.
+    has_numbers = (sum(map(is_number, cells)) > 2 and not cells[0].startswith("#") for cells in trimmed)
+    return next((number for number, is_first in enumerate(has_numbers) if is_first), None)
 
 
 def is_number(cell: str) -> bool:
@@ -152,7 +168,7 @@ def _tops(path: Path, separators: str) -> list[_Top]:
         raise FormatError(f"{path}: " + ("a folder, not a table" if path.is_dir() else "no such file"))
 
     def of_grid(cells: pl.DataFrame) -> _Top:
-        return _Top(cells.head(HEADER_WITHIN).rows(), ",", lambda row, _: cells.slice(row))
+        return _Top(cells.head(HEADER_WITHIN).rows(), "", lambda row, _: cells.slice(row))
 
     def of_text(separator: str) -> _Top:
         def cells_from(row: int, width: int) -> pl.DataFrame:
@@ -201,7 +217,8 @@ def _under_header(path: Path, cells: pl.DataFrame, header: list[str], separator:
         raise FormatError(f"{path}: two columns are called {twice[0]!r}")
     is_header_again = pl.all_horizontal(pl.col(c).eq_missing(cell) for c, cell in zip(places, top, strict=True))
     is_comment = pl.nth(1).str.starts_with("# ").fill_null(False)
-    cells = cells.filter(~is_header_again & ~is_comment)
+    is_total = (pl.col(LINE) == pl.max(LINE)) & pl.coalesce(places).str.contains(TOTAL)
+    cells = cells.filter(~is_header_again & ~is_comment & ~is_total)
     for beyond in places[len(header) :]:
         for line in cells.filter(pl.col(beyond).is_not_null())[LINE].head(1):
             raise FormatError(f"{path}: line {line} has more cells than the header; quote any that holds {separator!r}")

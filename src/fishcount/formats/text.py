@@ -1,5 +1,6 @@
 """Text files and zip archives, within limits of size."""
 
+import math
 import zipfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -26,7 +27,9 @@ def check_unpacked_size(path: Path, members: Iterable[zipfile.ZipInfo]) -> None:
 
 def read_text(path: Path) -> str:
     check_size(path)
-    text = from_bytes(path.read_bytes(), threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    readings = from_bytes(path.read_bytes(), threshold=math.inf, cp_isolation=["utf_8", "utf_16", "cp1252"])
+    # Whatever decodes as UTF-8 is UTF-8, however odd its symbols look.
+    text = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
     if text is None:
         raise FormatError(f"{path}: not text in UTF-8, UTF-16 or Windows-1252")
     return str(text)

@@ -55,6 +55,8 @@ def degrees(sheet: Sheet, column: str, limit: int) -> list[float | None]:
         if text is None:
             values.append(None)
             continue
+        if re.fullmatch(r"-?\d(\.\d+)?E[+-]\d\d?", text):
+            text = f"{float(text):.9f}"
         parts = [_float(part) for part in re.findall(_NUMBER, text)[:4]]
         value = sum(part / 60**place for place, part in enumerate(parts))
         is_sound = all(part < 60 for part in parts[1:]) and all(part.is_integer() for part in parts[:-1])

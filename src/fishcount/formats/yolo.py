@@ -25,7 +25,7 @@ _MAX_NAMES_BYTES = 1 << 20
 def recognises(head: Head) -> bool:
     if _is_list_of_names(head.path):
         return head.is_given or not any(_root_of(head.path).glob("*.y*ml"))
-    return bool(re.search(r"(?m)^[\"']?names[\"']?\s*:", head.text))
+    return bool(re.search(r"(^|[\r\n])[\"']?names[\"']?\s*:", head.text))
 
 
 def is_label_file(head: Head) -> bool:
@@ -102,7 +102,7 @@ def _boxes_of(picture: Path, path: Path, names: dict[int, str]) -> Iterator[tupl
 def write(results: Results, folder: Path) -> None:
     """Each frame that has a fish, as a picture. `checked.txt` lists those in which a person checked every box."""
     classes = dict.fromkeys([*results.species, UNIDENTIFIED])
-    checked, lost = [], []
+    checked, lost = [], list[str]()
     for film in results.films():
         classes.update(dict.fromkeys(film.boxes["species"].unique().sort()))
         frames = _label_texts(film, {name: number for number, name in enumerate(classes)})

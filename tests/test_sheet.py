@@ -84,6 +84,7 @@ def test_the_table_is_found_on_any_worksheet_and_rows_keep_their_numbers(tmp_pat
     [
         ('site,depth\nA,"1,234"\n', "line 2: depth_m '1,234' could hold a decimal or a thousands mark"),
         ("site;depth\nA;1.234\n", "line 2: depth_m '1.234' could hold a decimal or a thousands mark"),
+        ('site,depth\nA,"9,5"\nB,1.500\n', "line 3: depth_m '1.500' could hold a decimal or a thousands mark"),
         ("site;depth\nA;1,2,3\n", "line 2: depth_m '1,2,3' is not a number"),
         ("site,depth\n\nA,deep\n", "line 3: depth_m 'deep' is not a number"),
         ("site,depth\nA,inf\n", "line 2: depth_m 'inf' is not a number"),

@@ -77,18 +77,19 @@ class Sheet:
 
     @property
     def _may_group(self) -> bool:
-        """Whether a point may stand between thousands. It never does in a workbook, or where commas part the cells."""
+        """Whether a point may be taken to stand between thousands: not in a workbook, nor where commas part cells."""
         return self.separator not in ("", ",")
 
     def _plain(self, text: pl.Series, whole: bool) -> pl.Series:
         """With a decimal point and no mark between thousands. What 1,234 means must show from the other numbers."""
         text = text.str.replace_all(r"\b[\s'\u2019](\d{3})", "${1}")
-        marks = _decimal_marks(text) or _decimal_marks(pl.concat(self.cells.drop(LINE).head(2000).get_columns()))
+        own = _decimal_marks(text)
+        marks = own or _decimal_marks(pl.concat(self.cells.drop(LINE).head(2000).get_columns()))
         usual = "," if self.separator == ";" else "."
         for mark in ".,":
             doubtful = (text.str.contains(_DOUBTFUL) & text.str.contains(mark, literal=True)).fill_null(False)
             is_clear = len(marks) == 1 and (mark == "," or self._may_group)
-            if not (is_clear or whole or mark == usual):
+            if not (is_clear or whole or (mark == usual and own <= {mark})):
                 self.refuse(doubtful, text.name, "could hold a decimal or a thousands mark")
             if mark not in (marks if is_clear else usual):
                 text = text.str.replace(mark, "", literal=True).zip_with(doubtful, text)

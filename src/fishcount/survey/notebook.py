@@ -30,9 +30,9 @@ def summary_html(name: str, records: Collection[Record], tallies: Collection[Tal
         for row in totals[:_MOST_SPECIES]
     )
     header = "".join(f"<th>{title}</th>" for title in ("species", "deployments", "highest MaxN", "tracks", "checked"))
-    table = f"<table><thead><tr>{header}</tr></thead><tbody>{rows}</tbody></table>" if rows else ""
+    table = f"<table style='white-space:nowrap'><thead><tr>{header}</tr></thead><tbody>{rows}</tbody></table>"
     more = f"{len(totals) - _MOST_SPECIES} more species. " if len(totals) > _MOST_SPECIES else ""
     return (
-        f"<div><p><b>Survey {escape(name)}</b><br>{'<br>'.join(map(escape, [*lines, *notes]))}</p>{table}"
+        f"<div><p><b>Survey {escape(name)}</b><br>{'<br>'.join(map(escape, [*lines, *notes]))}</p>{rows and table}"
         f"<p>{more}Data frames: <code>.counts .deployments .videos .passage .boxes</code></p></div>"
     )

@@ -28,8 +28,8 @@ DETECTORS = {
     "BackProj": ("backproj", {}),
     "BackProj, one histogram for the scene": (
         "backproj",
-        # The best that tuning finds for this variant on the training videos.
-        {"histogram": "scene", "threshold": 0.64, "bins": 11, "speck": 0, "gap": 3, "min_area": 349, "padding": 2.0},
+        # From `fishcount tune training_set --detector backproj --set histogram=scene`.
+        {"histogram": "scene", "threshold": 0.69, "bins": 4, "speck": 0, "gap": 8, "min_area": 217, "padding": 5.0},
     ),
     "GMM": ("gmm", {}),
 }

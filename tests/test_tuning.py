@@ -6,7 +6,7 @@ from fishcount.detect import make_detector
 from fishcount.errors import FishcountError
 from fishcount.pictures import encode_jpeg
 from fishcount.training.recipe import Source
-from fishcount.training.tuning import tune
+from fishcount.training.tuning import maximise, tune
 
 
 def film_fish(folder, contrast, scale=1):
@@ -38,6 +38,19 @@ def test_tuned_parameters_can_be_typed_back_in(tmp_path, detector):
     assert tuned.f1 >= tuned.default_f1 > 0.9
     typed = {name: str(value) for name, value in tuned.parameters.items()}
     assert make_detector(detector, typed) == make_detector(detector, tuned.parameters)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_search_homes_in_on_a_planted_peak(seed):
+    peak = np.random.default_rng(seed).random(4)
+    point, score = maximise(lambda point: -np.linalg.norm(point - peak), 4, 30, seed)
+    assert -score == np.linalg.norm(point - peak) < 0.15
+
+
+def test_with_every_parameter_fixed_there_is_just_a_score(tmp_path):
+    fixed = {"speck": 0, "gap": 0, "min_area": 100, "padding": 0, "threshold": 500}
+    tuned = tune(film_fish(tmp_path, contrast=19), "fast", fixed=fixed)
+    assert (tuned.parameters, tuned.f1) == (fixed, 1)
 
 
 def test_fixed_parameters_are_not_searched(tmp_path):

@@ -13,20 +13,20 @@ from fishcount.geometry import Array, Picture
 
 @dataclass(frozen=True)
 class BackProj(ForegroundDetector):
-    threshold: float = 0.3
+    threshold: float = 0.31
     """Foreground is where the squared commonness, summed over R, G and B, is under this. Higher finds more."""
-    bins: int = 6
+    bins: int = 8
     """In each channel's histogram. Higher sees fainter fish, and more noise."""
     histogram: Literal["pixel", "scene"] = "pixel"
     """One for each pixel over time, or one for the whole scene."""
     speck: int = 1
-    gap: int = 4
-    min_area: int = 243
-    padding: float = 3.1
+    gap: int = 3
+    min_area: int = 286
+    padding: float = 1.8
 
     RANGES: ClassVar[dict[str, Range]] = ForegroundDetector.RANGES | {
-        "threshold": Range(0, 3, search=(0.001, 2.0)),
-        "bins": Range(2, 64, search=(3, 32)),
+        "threshold": Range(0, 3, search=(0.02, 2.0)),
+        "bins": Range(2, 64, search=(4, 16)),
     }
 
     def masker(self, scene: Sequence[Picture]) -> Masker:

@@ -14,7 +14,7 @@ from fishcount.video.scene import median_picture
 
 @dataclass(frozen=True)
 class Fast(ForegroundDetector):
-    threshold: int = 1740
+    threshold: int = 1863
     """On the sum of the squared differences in R, G and B. Higher ignores more flicker, and loses faint fish."""
     background: Literal["median", "mean"] = "median"
     """Of each pixel over the scene's pictures. A mean keeps a ghost of every fish that passed."""

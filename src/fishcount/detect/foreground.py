@@ -29,29 +29,29 @@ class Range(NamedTuple):
 class ForegroundDetector(ABC):
     """Boxes round the large connected regions of a mask. Lengths and areas are in pixels of the shrunk frame.
 
-    Defaults come from `fishcount tune` on the LifeCLEF training videos; those here are Fast's.
+    Defaults come from `fishcount tune --trials 80` on the LifeCLEF training videos; those here are Fast's.
     """
 
     max_pixels: int = 320 * 240
     """Larger frames are shrunk to this area. Higher finds smaller fish, and is slower."""
-    speck: int = 3
+    speck: int = 4
     """Foreground thinner than twice this is wiped. Higher removes more noise, and more fins."""
     gap: int = 2
     """Gaps up to twice this are closed. Higher keeps a striped fish whole, and joins neighbours."""
-    min_area: int = 257
+    min_area: int = 215
     """The smallest box. Higher gives fewer false boxes, and loses small fish."""
     max_share: float = 0.5
     """The largest box, as a share of the frame. Higher keeps closer fish, and takes a change of light for one."""
-    padding: float = 2.4
+    padding: float = 4.1
     """Added on each side of a box, for the faint fins that a mask misses."""
 
     RANGES: ClassVar[dict[str, Range]] = {
         "max_pixels": Range(32 * 32, 8192 * 8192),
-        "speck": Range(0, 50, search=(0, 3)),
-        "gap": Range(0, 50, search=(0, 6)),
+        "speck": Range(0, 50, search=(0, 4)),
+        "gap": Range(0, 50, search=(0, 8)),
         "min_area": Range(0, 8192 * 8192, search=(30, 800)),
         "max_share": Range(0, 1),
-        "padding": Range(0, 100, search=(0, 4)),
+        "padding": Range(0, 100, search=(0, 6)),
     }
 
     def __post_init__(self) -> None:

@@ -17,20 +17,20 @@ _LONGEST_STEP_S = 0.5
 
 @dataclass(frozen=True)
 class Gmm(ForegroundDetector):
-    threshold: float = 40.0
+    threshold: float = 59.0
     """On the squared distance from a Gaussian, in variances. Higher ignores more flicker, and loses faint fish."""
-    components: int = 4
+    components: int = 6
     """Gaussians for each pixel. Higher absorbs more swaying weed, and is slower."""
-    background_ratio: float = 0.64
+    background_ratio: float = 0.48
     """The share of a pixel's history that counts as background. Higher absorbs weed, and fish that return."""
-    training_frames: int = 12
+    training_frames: int = 22
     """Pictures of the scene, repeated if need be, that are learnt before a stretch. Higher starts more settled."""
-    learning_rate: float = 0.15
+    learning_rate: float = 0.068
     """For each second. Higher follows changing light, and loses a hovering fish sooner."""
-    speck: int = 1
-    gap: int = 1
-    min_area: int = 325
-    padding: float = 1.3
+    speck: int = 3
+    gap: int = 4
+    min_area: int = 221
+    padding: float = 4.0
 
     RANGES: ClassVar[dict[str, Range]] = ForegroundDetector.RANGES | {
         "threshold": Range(0, 10000, search=(8, 200)),

@@ -1,18 +1,24 @@
 """Searching for the parameters with which a classic detector best finds the labelled fish."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy.stats import rankdata
+from scipy.stats.qmc import LatinHypercube
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 
 from fishcount.detect import Detector, make_detector
 from fishcount.detect.foreground import ForegroundDetector
 from fishcount.errors import FishcountError
 from fishcount.formats.labels import BOX
-from fishcount.geometry import Picture
+from fishcount.geometry import Array, Picture
 from fishcount.pictures import is_picture
 from fishcount.scores import detection_scores, match_boxes
 from fishcount.species import NOT_FISH
@@ -51,7 +57,7 @@ def tune(
 ) -> Tuned:
     """Maximise detection F1 on a spread of the sources' labelled frames, keeping the `fixed` parameters as given.
 
-    The first trial is the defaults. Each later one moves a few parameters of the best so far, in ever smaller steps.
+    The search owes nothing to the defaults, which came from it. They are scored last, and kept unless beaten.
     """
     if trials < 1:
         raise FishcountError(f"tuning needs at least 1 trial, not {trials}")
@@ -63,32 +69,45 @@ def tune(
     stretches = list(_stretches(sources, start.max_pixels))
     if not any(len(stretch.labelled) for stretch in stretches):
         raise FishcountError("tuning needs videos with labelled fish, and the sources hold none")
-    rng = np.random.default_rng(seed)
-    best = {name: getattr(start, name) for name in (*ranges, *fixed)}
+    defaults = {name: getattr(start, name) for name in (*ranges, *fixed)}
+
+    def parameters_at(point: Array) -> dict[str, Any]:
+        values = zip(ranges.items(), point.tolist(), strict=True)
+        return defaults | {name: _value_at(share, *limits, defaults[name]) for (name, limits), share in values}
+
+    point, f1 = maximise(
+        lambda point: _f1(make_detector(detector, parameters_at(point)), stretches), len(ranges), trials, seed
+    )
     default_f1 = _f1(start, stretches)
-    tried = {tuple(best.values()): default_f1}
-    for trial in range(1, trials):
-        for _ in range(100):
-            moved = best | _move(best, ranges, 0.4 - 0.3 * trial / trials, rng)
-            if (key := tuple(moved.values())) not in tried:
-                tried[key] = _f1(make_detector(detector, moved), stretches)
-                best = moved if tried[key] > tried[tuple(best.values())] else best
-                break
-    return Tuned(best, max(tried.values()), default_f1)
+    return Tuned(parameters_at(point) if f1 > default_f1 else defaults, max(f1, default_f1), default_f1)
 
 
-def _move(
-    values: Mapping[str, Any], ranges: Mapping[str, tuple[float, float]], reach: float, rng: np.random.Generator
-) -> dict[str, Any]:
-    """Move one to three parameters by about `reach` of their range, on a log scale unless the range starts at 0."""
-    moved = {}
-    for name in rng.permutation(list(ranges))[: rng.integers(1, 4)].tolist():
-        low, high = ranges[name]
-        step = rng.normal(0, reach)
-        value = values[name] * math.pow(high / low, step) if low else values[name] + step * high
-        value = min(max(value, low), high)
-        moved[name] = round(value) if isinstance(values[name], int) else float(f"{value:.2g}")
-    return moved
+def maximise(score: Callable[[Array], float], dimensions: int, trials: int, seed: int) -> tuple[Array, float]:
+    """The best point found in the unit cube, and its score.
+
+    A third of the trials are spread evenly. Each later one goes where a Gaussian process of the scores hopes most.
+    """
+    rng = np.random.default_rng(seed)
+    points = list(LatinHypercube(dimensions, seed=rng).random(math.ceil(trials / 3)))
+    scores = list(map(score, points))
+    kernel = ConstantKernel() * Matern(np.ones(dimensions), (0.1, 10), nu=2.5) + WhiteKernel(0.01, (1e-3, 1))
+    while dimensions and len(points) < trials:
+        # While nothing is better than anything else, only a look further off can help.
+        steps = rng.normal(size=(2000, dimensions)) * rng.uniform(0.03, 0.3 if np.ptp(scores) else 1, (2000, 1))
+        candidates = np.clip(points[np.argmax(scores)] + steps, 0, 1)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            # Ranks, so that the few hopeless settings do not flatten the differences among the good ones.
+            process = GaussianProcessRegressor(kernel, normalize_y=True).fit(points, rankdata(scores))
+        mean, doubt = process.predict(candidates, return_std=True)
+        points.append(candidates[np.argmax(mean + doubt)])
+        scores.append(score(points[-1]))
+    return points[np.argmax(scores)], max(scores)
+
+
+def _value_at(share: float, low: float, high: float, like: float) -> float:
+    """A round value at this share of a range, which is logarithmic unless it starts at 0."""
+    value = low * (high / low) ** share if low else share * high
+    return round(value) if isinstance(like, int) else float(f"{value:.2g}")
 
 
 def _f1(detector: Detector, stretches: Sequence[_Stretch]) -> float:

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fishcount.detect.motion import STRIDE
-from fishcount.detect.network import boxes_from_cells
+from fishcount.detect.votes import cell_votes, elected
 from fishcount.track.follow import Follower
 from fishcount.track.link import link_pieces
 from fishcount.track.tidy import is_double, tidy_track
@@ -94,17 +94,17 @@ def test_a_tail_is_a_double_and_a_passing_fish_or_a_cleaner_is_not():
     assert (doubles == (track == 1)).all()
 
 
-def cells_of(*boxes):
+def boxes_seen(*boxes):
     """What a perfect network says: the cells near each box's middle see that box."""
     scores, sides = np.zeros((30, 40), np.float32), np.ones((4, 30, 40), np.float32)
     ys, xs = (np.mgrid[:30, :40] + 0.5) * STRIDE
     for x, y, w, h, score in boxes:
         near = np.hypot(xs - x - w / 2, ys - y - h / 2) < 9
         scores[near], sides[:, near] = score, np.array([xs - x, ys - y, x + w - xs, y + h - ys])[:, near]
-    return scores, sides
+    return elected(cell_votes(scores, sides, 0.2), 0.2)
 
 
 def test_cells_give_each_fish_once_and_its_tail_never():
     large, small, tail = (40, 40, 160, 80, 0.9), (150, 50, 24, 14, 0.7), (42, 50, 50, 60, 0.6)
-    assert boxes_from_cells(*cells_of(large, small, tail)) == pytest.approx(np.array([large, small]), abs=0.01)
-    assert boxes_from_cells(*cells_of()).shape == (0, 5)
+    assert boxes_seen(large, small, tail) == pytest.approx(np.array([large, small]), abs=0.01)
+    assert boxes_seen().shape == (0, 5)

@@ -5,21 +5,20 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
+from onnxruntime import InferenceSession
 
-from fishcount.detect.motion import STRIDE, Light, Moment, motion_planes
+from fishcount.detect.motion import Light, Moment, motion_planes
+from fishcount.detect.votes import cell_votes, elected
 from fishcount.errors import FishcountError
-from fishcount.geometry import Array, Picture, areas, clip, iou, resize, shared_area, size_within
+from fishcount.geometry import Array, Picture, clip, resize, size_within
 from fishcount.runtime import session_of
 from fishcount.video.decode import Frame
 from fishcount.video.scene import median_picture
 
 _NEIGHBOUR_S = 0.15
 """A frame is compared with those at least this long before and after it."""
-_LOWEST_SCORE, _LOWEST_VOTE = 0.22, 0.18
-_MOST_CELLS = 3000
-_SAME_FISH, _VOTERS, _INSIDE = 0.45, 0.55, 0.85
+_LARGE = 112
 _COARSEST_STRIDE = 32
 
 Sized = tuple[Frame, Picture]
@@ -30,24 +29,52 @@ class Network:
     weights: Path
     pixels: int = 704 * 384
     """Larger frames are shrunk to this area. More finds smaller fish, and takes longer in proportion."""
+    lowest_score: float = 0.22
+    """Boxes under this are not even followed."""
 
     def __post_init__(self) -> None:
         if not 64 * 64 <= self.pixels <= 3840 * 2160:
             raise FishcountError(f"the network detector's pixels must be from 4096 to 8294400, not {self.pixels}")
+        if not 0 < self.lowest_score < 1:
+            raise FishcountError(
+                f"the network detector's lowest_score must be between 0 and 1, not {self.lowest_score}"
+            )
 
     def detect(self, frames: Iterable[Frame], scene: Sequence[Picture]) -> Iterator[tuple[Frame, Array]]:
-        session = session_of(self.weights)
-        full = np.array(scene[0].shape[1::-1])
-        steps = np.ceil(np.divide(size_within(*full, self.pixels), _COARSEST_STRIDE) - 0.25)
-        width, height = (np.maximum(steps, 2) * _COARSEST_STRIDE).astype(int).tolist()
-        background = median_picture([resize(picture, width, height) for picture in scene])
-        for before, now, after in _neighbours((frame, resize(frame.picture, width, height)) for frame in frames):
-            moment = Moment(now[1], background, before[1], after[1])
-            planes = motion_planes(moment, Light.of(moment.thumbnails()))
-            scores, sides = session.run(None, {"planes": planes[None]})
-            found = boxes_from_cells(scores[0], sides[0])
-            found[:, :4] = clip(found[:, :4], width, height) * np.tile(full / (width, height), 2)
-            yield now[0], found[found[:, 2:4].min(axis=1) >= 2]
+        size, session = self._size_for(scene[0]), session_of(self.weights)
+        background = median_picture([resize(picture, *size) for picture in scene])
+        for before, (frame, now), after in _neighbours((frame, resize(frame.picture, *size)) for frame in frames):
+            yield frame, self._boxes(session, Moment(now, background, before[1], after[1]), frame.picture)
+
+    def find(self, *pictures: Picture) -> Array:
+        """The boxes of one moment, given as a frame, its background, and the frames before and after."""
+        size = self._size_for(pictures[0])
+        return self._boxes(session_of(self.weights), Moment(*(resize(one, *size) for one in pictures)), pictures[0])
+
+    def _size_for(self, picture: Picture) -> list[int]:
+        return _in_whole_strides(np.array(size_within(picture.shape[1], picture.shape[0], self.pixels)))
+
+    def _boxes(self, session: InferenceSession, moment: Moment, original: Picture) -> Array:
+        height, width = moment.frame.shape[:2]
+        votes = self._votes(session, moment, Light.of(moment.thumbnails()))
+        found = elected(votes, self.lowest_score)
+        found[:, :4] = clip(found[:, :4], width, height) * ((original.shape[1] / width, original.shape[0] / height) * 2)
+        return found[found[:, 2:4].min(axis=1) >= 2]
+
+    def _votes(self, session: InferenceSession, moment: Moment, light: Light) -> Array:
+        """The network sees only parts of a very large fish, so at any sign of one it also looks at half the size."""
+        scores, sides = session.run(None, {"planes": motion_planes(moment, light)[None]})
+        votes, size = cell_votes(scores[0], sides[0], 0.8 * self.lowest_score), np.array(moment.frame.shape[1::-1])
+        if not len(votes) or votes[:, 2:4].max() < _LARGE or size.min() < 5 * _COARSEST_STRIDE:
+            return votes
+        half = _in_whole_strides(size / 2)
+        coarse = self._votes(session, Moment(*(resize(picture, *half) for picture in moment)), light)
+        coarse[:, :4] *= np.tile(size / half, 2)
+        return np.vstack([votes, coarse[coarse[:, 2:4].max(axis=1) > _LARGE]])
+
+
+def _in_whole_strides(size: Array) -> list[int]:
+    return (np.maximum(np.ceil(size / _COARSEST_STRIDE - 0.25), 2) * _COARSEST_STRIDE).astype(int).tolist()
 
 
 def _neighbours(frames: Iterator[Sized]) -> Iterator[tuple[Sized, Sized, Sized]]:
@@ -71,22 +98,3 @@ def _neighbours(frames: Iterator[Sized]) -> Iterator[tuple[Sized, Sized, Sized]]
             yield advance()
     while ahead:
         yield advance()
-
-
-def boxes_from_cells(scores: Array, sides: Array) -> Array:
-    """Rows of x, y, w, h, score, best first. The cells that see one fish vote on its box."""
-    rows, columns = np.nonzero(scores > _LOWEST_VOTE)
-    if len(rows) > _MOST_CELLS:
-        best = np.argsort(-scores[rows, columns], kind="stable")[:_MOST_CELLS]
-        rows, columns = rows[best], columns[best]
-    score, (left, top, right, bottom) = scores[rows, columns], sides[:, rows, columns]
-    boxes = np.array([STRIDE * (columns + 0.5) - left, STRIDE * (rows + 0.5) - top, left + right, top + bottom]).T
-    leaders = cv2.dnn.NMSBoxes(boxes.tolist(), score.tolist(), _LOWEST_SCORE, _SAME_FISH)
-    if not len(leaders):
-        return np.zeros((0, 5), np.float32)
-    votes = (iou(boxes[leaders], boxes) > _VOTERS) * score**2
-    found = votes @ boxes / (votes.sum(axis=1, keepdims=True) + 1e-9)
-    # A weaker box within a fish's own is its head or tail, unless it is far smaller.
-    area = areas(found)
-    is_part = (shared_area(found[:, None], found) > _INSIDE * area) & (area > 0.1 * area[:, None])
-    return np.column_stack([found, score[leaders]]).astype(np.float32)[~np.triu(is_part, 1).any(axis=0)]

@@ -38,7 +38,7 @@ def train_fully(recipe: Recipe, output: Path, base: Model | None, steps: int | N
     start = None if recipe.backbone and base is None else _start_from(base)
     backbone = start.made["backbone"] if start else str(recipe.backbone)
     work = output / ".training"
-    stock = stages.load_stock(recipe, work)
+    stock = stages.load_stock(recipe, work, start.path / DETECTOR if start else None)
     if not stock.named:
         raise FishcountError(f"{recipe.sources[0].path}: no fish has a species, so there is nothing to name")
     seen, kept_out = stages.split_specimens(stock, recipe)

@@ -89,7 +89,8 @@ def detector_loss(net: Detector, planes: Tensor, *fields: Tensor) -> Tensor:
     overlap = shared / union
     box_loss = (2 - overlap - union / hull) * wanted.box_weight
     quality = (overlap.detach() / 0.75).clamp(0.3, 1) * (wanted.fish_weight > 0)
-    doubt = torch.where(area.detach() < _SKIPPED_BY_LABELLERS, 0.05, 0.6)
+    # Labellers skip small fish, which go unpunished. Large things that they skip are rare in patches, so weigh more.
+    doubt = torch.where(area.detach() < _SKIPPED_BY_LABELLERS, 0.05, 1.6)
     weight = wanted.water_weight * torch.where(wanted.maybe_fish, doubt, 1.0) + wanted.fish_weight  # type: ignore[call-overload]
     missed = functional.binary_cross_entropy_with_logits(logits, quality, reduction="none")
     score_loss = missed * (logits.sigmoid() - quality).square() * weight

@@ -16,7 +16,8 @@ from fishcount.training.specimens import Specimen
 
 _SPARE_PROTOTYPES = 8
 """Strangers and things that are not fish each have several, as neither has one look."""
-_SHARES = {"named crop": 0.29, "named box": 0.27, "other species": 0.19, UNIDENTIFIED: 0.09, NOT_FISH: 0.11}
+_SHARES = {"named crop": 0.29, "named box": 0.27, "other species": 0.17, UNIDENTIFIED: 0.11, NOT_FISH: 0.06}
+_SHARES["mistake"] = 0.1
 _REPAINTED, _DRAWN = 0.07, 0.012
 CROP_GROUP = ""
 """The group of loose crops, whose recording is unknown."""
@@ -40,7 +41,9 @@ class PortraitMaker:
         tree: dict[str, dict[str, dict[str, list[int]]]] = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
         for row, specimen in enumerate(self._specimens):
             kind = specimen.species if specimen.species in _SHARES else "other species"
-            if specimen.species in self.named:
+            if specimen.is_mistake:
+                kind = "mistake"
+            elif specimen.species in self.named:
                 kind = "named crop" if specimen.group == CROP_GROUP else "named box"
             tree[kind][specimen.species][specimen.group].append(row)
         weights = np.zeros(len(self._specimens))
@@ -68,7 +71,7 @@ class PortraitMaker:
         is_named = species in self.named
         if is_named and rng.random() < _REPAINTED:
             picture, species = cv2.blendLinear(_repaint(picture, rng), picture, shape, 1 - shape), UNIDENTIFIED
-        if self._scenery and species != NOT_FISH and rng.random() < (0.3 if is_named else 0.2):
+        if self._scenery and (species != NOT_FISH or specimen.is_mistake) and rng.random() < (0.3 if is_named else 0.2):
             # Neither a species nor being a stranger may be told from the place.
             place = self._scenery[rng.integers(len(self._scenery))]
             scenery = _warp(place.picture, _view(place.box, rng))

@@ -29,6 +29,8 @@ class Specimen:
     """8-bit opacity of the fish."""
     water: Array | None = None
     """The mean colour behind the fish."""
+    is_mistake: bool = False
+    """No fish, though a detector took it for one."""
 
     @classmethod
     def of_crop(cls, picture: Picture, species: str, group: str) -> "Specimen":
@@ -41,7 +43,7 @@ def labelled_specimens(footage: Footage) -> Iterator[Specimen]:
     for row in spread(usable, _MOST_PER_CLIP):
         frame, box = footage.box_frames[row], footage.boxes[row]
         alone = shared_area(footage.boxes[footage.box_frames == frame], box).sum() < 1.05 * areas(box)
-        yield _cut(footage, frame, box, footage.species[row], outlined=alone and bool(footage.backgrounds))
+        yield cut_specimen(footage, frame, box, footage.species[row], outlined=alone and bool(footage.backgrounds))
 
 
 def scenery_specimens(footage: Footage, rng: np.random.Generator) -> Iterator[Specimen]:
@@ -58,9 +60,9 @@ def scenery_specimens(footage: Footage, rng: np.random.Generator) -> Iterator[Sp
             middle = moving_spot(footage.frames[frame], footage.backgrounds[0], rng)
         box = np.array([*np.clip(middle - size / 2, 0, (width, height) - size), *size])
         if footage.only_clear_fish and footage.backgrounds:
-            yield _cut(footage, None, box, NOT_FISH, outlined=False)
+            yield cut_specimen(footage, None, box, NOT_FISH, outlined=False)
         elif not shared_area(footage.boxes[footage.box_frames == frame], box).any():
-            yield _cut(footage, frame, box, NOT_FISH, outlined=False)
+            yield cut_specimen(footage, frame, box, NOT_FISH, outlined=False)
 
 
 def moving_spot(frame: Picture, background: Picture, rng: np.random.Generator) -> Array:
@@ -71,7 +73,7 @@ def moving_spot(frame: Picture, background: Picture, rng: np.random.Generator) -
     return np.array([column, row]) * 6.0
 
 
-def _cut(footage: Footage, frame: int | None, box: Array, species: str, outlined: bool) -> Specimen:
+def cut_specimen(footage: Footage, frame: int | None, box: Array, species: str, outlined: bool) -> Specimen:
     left, top = np.maximum(box[:2] - _MARGIN * box[2:], 0).astype(int)
     right, bottom = np.ceil(box[:2] + (1 + _MARGIN) * box[2:]).astype(int)
     around = (footage.backgrounds[0] if frame is None else footage.frames[frame])[top:bottom, left:right]

@@ -14,6 +14,7 @@ from fishcount.pictures import read_picture
 from fishcount.species import NOT_FISH, UNIDENTIFIED
 from fishcount.training.fit import fit
 from fishcount.training.footage import Footage, load_footage
+from fishcount.training.mistakes import mistaken_specimens
 from fishcount.training.networks import Detector, Identifier, detector_loss, identifier_loss
 from fishcount.training.patches import PatchMaker
 from fishcount.training.portraits import CROP_GROUP, PortraitMaker
@@ -37,13 +38,16 @@ class Stock:
     named: set[str]
 
 
-def load_stock(recipe: Recipe, work: Path) -> Stock:
+def load_stock(recipe: Recipe, work: Path, detector: Path | None = None) -> Stock:
+    """With an earlier `detector`, its mistakes join the specimens."""
     rng = np.random.default_rng(recipe.seed)
     stock = Stock([], [], set())
     for material in map(gather, recipe.sources):
         log.info("loading %s", material.source.path)
         clips = [load_footage(clip, work / "frames") for clip in material.clips]
         specimens = [s for clip in clips for s in (*labelled_specimens(clip), *scenery_specimens(clip, rng))]
+        if detector:
+            specimens += [specimen for clip in clips for specimen in mistaken_specimens(clip, detector)]
         for path, species in material.crops:
             try:
                 specimens.append(Specimen.of_crop(read_picture(path), species, CROP_GROUP))

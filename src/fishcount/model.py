@@ -51,8 +51,7 @@ class Model:
         for name, content in files.items():
             with replacing(path / name) as scratch:
                 scratch.write_bytes(content)
-        with replacing(path / HEAD) as scratch:
-            head.save(scratch)
+        head.save(path / HEAD)
         digests = {name: _digest((path / name).read_bytes()) for name in (*files, HEAD)}
         about = {"method": method, "species": head.species, "made": {"fishcount": version("fishcount")} | made}
         write_manifest(path, "model", FORMAT_VERSION, about | {"files": digests})

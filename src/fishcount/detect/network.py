@@ -12,7 +12,7 @@ from fishcount.detect.motion import Light, Moment, motion_planes
 from fishcount.detect.votes import cell_votes, elected
 from fishcount.errors import FishcountError
 from fishcount.geometry import Array, Picture, clip, resize, size_within
-from fishcount.runtime import session_of
+from fishcount.runtime import in_threads, session_of
 from fishcount.video.decode import Frame
 from fishcount.video.scene import median_picture
 
@@ -43,8 +43,12 @@ class Network:
     def detect(self, frames: Iterable[Frame], scene: Sequence[Picture]) -> Iterator[tuple[Frame, Array]]:
         size, session = self._size_for(scene[0]), session_of(self.weights)
         background = median_picture([resize(picture, *size) for picture in scene])
-        for before, (frame, now), after in _neighbours((frame, resize(frame.picture, *size)) for frame in frames):
-            yield frame, self._boxes(session, Moment(now, background, before[1], after[1]), frame.picture)
+
+        def boxes_in(neighbours: tuple[Sized, Sized, Sized]) -> tuple[Frame, Array]:
+            (_, before), (frame, now), (_, after) = neighbours
+            return frame, self._boxes(session, Moment(now, background, before, after), frame.picture)
+
+        return in_threads(boxes_in, _neighbours((frame, resize(frame.picture, *size)) for frame in frames))
 
     def find(self, *pictures: Picture) -> Array:
         """The boxes of one moment, given as a frame, its background, and the frames before and after."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from fishcount.geometry import Array
 from fishcount.species import NOT_FISH, UNIDENTIFIED
+from fishcount.storage import load_arrays, save_arrays
 
 
 class Verdict(NamedTuple):
@@ -32,6 +33,8 @@ class Head:
     bias: Array
     naming_score: float = 0.5
     """The lowest `species_score` at which a track gets its name. Higher gives fewer wrong names, and fewer names."""
+    sharpness: float = 1.0
+    """Scales the logits. Training leaves them too timid for `species_score` to be the chance of being right."""
 
     @property
     def species(self) -> list[str]:
@@ -39,7 +42,7 @@ class Head:
 
     def judge(self, embeddings: Array, possible: Collection[str] | None = None) -> Verdict:
         """Judge each row. The chance of a species that is not `possible` goes to strangers, never to its rivals."""
-        logits = embeddings.astype(np.float64) @ self.weights.T + self.bias
+        logits = self.sharpness * (embeddings.astype(np.float64) @ self.weights.T + self.bias)
         odds = np.exp(logits - logits.max(axis=1, keepdims=True, initial=-np.inf))
         fish = odds @ np.not_equal(self.classes, NOT_FISH) + 1e-300
         species = np.array([name for name in self.species if possible is None or name in possible])
@@ -49,9 +52,9 @@ class Head:
         return Verdict(species[chances.argmax(axis=1)], chances.max(axis=1), fish / odds.sum(axis=1))
 
     def save(self, path: Path) -> None:
-        np.savez(path, classes=self.classes, weights=self.weights, bias=self.bias, naming_score=self.naming_score)
+        save_arrays(path, **vars(self))
 
     @classmethod
     def load(cls, path: Path) -> "Head":
-        with np.load(path) as saved:
-            return cls(tuple(saved["classes"].tolist()), saved["weights"], saved["bias"], float(saved["naming_score"]))
+        saved = load_arrays(path)
+        return cls(**saved | {"classes": tuple(saved["classes"].tolist())})

@@ -15,6 +15,8 @@ from fishcount.errors import FishcountError
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
 _KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": "67108864", "MALLOC_MMAP_THRESHOLD_": "33554432"}
 """Otherwise glibc hands each frame's buffers back to the system, which must then clear them again."""
+_MOST_THREADS = 4
+"""More would wait for each other, and each holds frames in memory."""
 
 
 class Pool(Protocol):
@@ -44,7 +46,7 @@ class LocalPool:
         self._workers: dict[loky.ProcessPoolExecutor, Future] = {}
 
     def threads_for(self, tasks: int) -> int:
-        return max(1, self.places // tasks)
+        return min(max(1, self.places // tasks), _MOST_THREADS)
 
     def submit(self, function: Callable, *arguments: Any) -> Future:
         for worker in [worker for worker, last in self._workers.items() if last.done()]:

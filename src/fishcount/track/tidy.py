@@ -11,8 +11,8 @@ _TRACK_SCORE, _STILL_TRACK_SCORE = 0.45, 0.6
 """What a track's best few boxes in a row must average if it travels, and if it goes nowhere as rocks and weed do."""
 _JITTER, _TRAVEL = 0.15, 0.8
 """Body lengths between the ends of its range: no more than a box's jitter, and enough to be sure that it travels."""
-_BOX_SCORE = 0.3
-"""What the boxes around a box must average; this trims a fish's fading out of sight."""
+_BOX_SCORE, _SHARE_OF_PEAK = 0.3, 0.6
+"""What the boxes around a box must average, and as a share of the track's best; this trims a fish's fading away."""
 _SMOOTHING = np.array([1, 2, 3, 2, 1]) / 9
 _FILLED_GAP_S = 0.65
 _INSIDE, _MOSTLY = 0.6, 0.6
@@ -24,7 +24,8 @@ def tidy_track(at: Array, found: Array, times: Array) -> tuple[Array, Array]:
     if len(at) < fewest or np.convolve(found[:, 4], np.ones(fewest) / fewest, "valid").max() < _score_needed(found):
         return at[:0], found[:0]
     around = np.convolve(np.pad(found[:, 4], len(_SMOOTHING) // 2, "edge"), _SMOOTHING, "valid")
-    at, found = at[around >= _BOX_SCORE], found[around >= _BOX_SCORE]
+    is_clear = around >= max(_BOX_SCORE, _SHARE_OF_PEAK * around.max())
+    at, found = at[is_clear], found[is_clear]
     if len(at) < min(_FEWEST_BOXES, fewest):
         return at[:0], found[:0]
     span = np.arange(at[0], at[-1] + 1)

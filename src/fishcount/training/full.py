@@ -110,7 +110,7 @@ def _head(identifier: Identifier, portraits: PortraitMaker, recipe: Recipe) -> H
     prototypes = torch.nn.functional.normalize(identifier.prototypes.detach()).numpy()
     weights = COSINE_SCALE * np.vstack([prototypes, np.zeros_like(prototypes[:1])])
     bias = COSINE_SCALE * np.append(np.zeros(len(prototypes), np.float32), np.float32(recipe.stranger_bar))
-    return Head((*classes, UNIDENTIFIED), weights, bias, recipe.naming_score)
+    return Head((*classes, UNIDENTIFIED), weights, bias, recipe.naming_score, recipe.sharpness)
 
 
 def _described(recipe: Recipe) -> dict[str, Any]:

@@ -44,6 +44,7 @@ class Recipe:
     stranger_bar: float = 0.4
     """The cosine to its prototype that a species must pass. Higher names fewer strangers, and fewer known fish."""
     naming_score: float = 0.6
+    sharpness: float = 1.5
     seed: int = 0
 
 

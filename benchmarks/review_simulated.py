@@ -7,7 +7,7 @@ seen their species: `fishcount train recipes/left-out.toml --full` makes such a 
 
 The reviewer calls the page's own addresses. It always takes the gallery's first group, and knows only what each fish
 in that group is. Naming or rejecting the group is one action, and so is every click that leaves fish out of it, and
-so is Teach, which it presses after at most 12 others.
+so is Teach, which it presses after at most 11 others.
 """
 
 import argparse
@@ -31,7 +31,7 @@ from fishcount.review.app import make_app
 from fishcount.scores import match_boxes
 from fishcount.species import NOT_FISH
 
-TEACH_AFTER, TARGET_ACTIONS, TARGET_SHARE = 12, 25, 0.85
+TEACH_AFTER, TARGET_ACTIONS, TARGET_SHARE = 11, 25, 0.85
 _ON_A_FISH = 0.2
 """A person takes a box with this overlap for a box on that fish, however badly it fits."""
 
@@ -125,11 +125,16 @@ def main() -> None:
     parser.add_argument("--model", type=Path, required=True)
     parser.add_argument("--plot", type=Path, default=work / "review.png")
     parser.add_argument("--actions", type=int, default=50)
+    parser.add_argument("--given", action="store_true", help="use the labelled boxes, as a perfect detector would")
     parser.add_argument("--jobs", type=int)
     options = parser.parse_args()
     folder = options.folder or Path(os.environ["FISHCOUNT_DATA"], "noaa", "dev")
-    survey = fishcount.count(folder, work / f"review-{folder.name}", model=options.model, rate="all", jobs=options.jobs)
-    truth, steps = simulate(survey.path, folder / "boxes.csv", options.actions)
+    labels, output = folder / "boxes.csv", work / f"review-{folder.name}{'-given' * options.given}"
+    if options.given:
+        survey = fishcount.identify(folder, labels, output, model=options.model, jobs=options.jobs)
+    else:
+        survey = fishcount.count(folder, output, model=options.model, rate="all", jobs=options.jobs)
+    truth, steps = simulate(survey.path, labels, options.actions)
     tracks = sum(len(sample.species) for sample in survey.samples())
     print(f"{tracks} tracks; {truth.found} of {truth.labelled} labelled boxes were found.")
     print(", ".join(f"{number} {action} {share:.2f}" for number, (action, share) in enumerate(steps)))

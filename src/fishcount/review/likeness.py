@@ -11,7 +11,7 @@ from scipy.spatial.distance import squareform
 from fishcount.geometry import Array
 
 LARGEST_GROUP = 400
-ALIKE = 0.7
+ALIKE = 0.8
 """The least mean cosine between two groups that are joined. Higher gives purer groups, and more of them."""
 _WAYS, _SAMPLED = 8, 400
 

@@ -1,3 +1,6 @@
+from dataclasses import asdict
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -32,9 +35,9 @@ def boxes_in(name, pictures, scene, rate=5, **parameters):
 def test_planted_fish_are_found_in_the_frames_own_pixels(name, scale):
     fish = [np.array([(25 * step, 30, 44, 30), (270 - 25 * step, 150, 50, 36)]) for step in range(11)]
     pictures = [water(boxes, scale, seed) for seed, boxes in enumerate(fish)]
-    for planted, found in zip(fish, boxes_in(name, pictures, pictures), strict=True):
+    for planted, found in zip(fish, boxes_in(name, pictures, pictures, padding=1), strict=True):
         assert len(found) == 2
-        assert iou(planted * scale, found).max(axis=1).min() > 0.7
+        assert iou(planted * scale, found).max(axis=1).min() > 0.8
         assert ((found[:, 4] >= 0.5) & (found[:, 4] <= 1)).all()
 
 
@@ -75,9 +78,8 @@ def test_one_histogram_for_the_scene_misses_a_fish_of_a_rocks_colour():
 
 def test_gmm_forgets_a_still_fish_after_the_same_seconds_at_any_frame_rate():
     scene, picture = [water(seed=seed) for seed in range(4)], water([(100, 100, 40, 30)])
-    seen_s = [
-        sum(map(len, boxes_in("gmm", [picture] * 2 * rate, scene, rate, learning_rate=0.5))) / rate for rate in (5, 25)
-    ]
+    quick = {"learning_rate": 0.5, "background_ratio": 0.64}
+    seen_s = [sum(map(len, boxes_in("gmm", [picture] * 2 * rate, scene, rate, **quick))) / rate for rate in (5, 25)]
     assert 0.5 < seen_s[0] < 1.6
     assert seen_s[0] == pytest.approx(seen_s[1], abs=0.4)
 
@@ -103,3 +105,11 @@ def test_cleaning_joins_a_striped_fish_and_keeps_padding_in_the_frame():
 def test_a_senseless_parameter_is_named(name, key, value):
     with pytest.raises(FishcountError, match=f"{name} detector's {key} must be"):
         make_detector(name, {key: value})
+
+
+@pytest.mark.parametrize("name", CLASSIC)
+def test_the_manual_lists_every_parameter_with_its_default(name):
+    page = (Path(__file__).parents[1] / "docs" / "classic.md").read_text("utf-8")
+    rows = [line.split("|")[1:5] for line in page.split("| Parameter |")[1].split("\n\n")[0].splitlines()[2:]]
+    listed = {key.strip(" `"): value for key, *values in rows if (value := values[CLASSIC.index(name)].strip())}
+    assert listed == {key: str(value) for key, value in asdict(make_detector(name, {})).items()}

@@ -2,6 +2,8 @@ import cmath
 import doctest
 import itertools
 import math
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -191,3 +193,11 @@ def test_a_wrong_call_says_why(images, name, complaint):
 def test_the_modules_example_runs():
     results = doctest.testmod(descriptors)
     assert results.attempted and not results.failed
+
+
+def test_the_manuals_examples_run():
+    page = (Path(__file__).parents[1] / "docs" / "descriptors.md").read_text("utf-8")
+    examples = re.findall(r"```python\n([^`]*)```", page)
+    assert examples
+    for example in examples:
+        exec(example, {})

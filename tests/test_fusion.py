@@ -1,13 +1,17 @@
+import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
-from filming import CLOWN, HUMBUG, encode
+from filming import CLOWN, HUMBUG, crossing, encode, shoot
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.svm import SVC
 
+from fishcount import Survey
+from fishcount.cli import run
 from fishcount.demo.drawing import draw_fish, overlay
 from fishcount.errors import FishcountError
 from fishcount.identify import load_identifier
@@ -211,3 +215,16 @@ def test_a_wrong_call_says_why_and_writes_nothing(tmp_path, settings, complaint)
     with pytest.raises(FishcountError, match=complaint):
         train_siani([write_crops(tmp_path / "crops", {HUMBUG: 6, CLOWN: 1})], tmp_path / "model", **settings)
     assert not (tmp_path / "model").exists()
+
+
+def test_the_manuals_commands_count_and_name_planted_fish(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    write_videos(Path("labelled"), 3)
+    shoot(Path("footage/reef.mp4"), [crossing(HUMBUG, length=60)])
+    page = (Path(__file__).parents[1] / "docs" / "classic.md").read_text("utf-8")
+    commands = [line.split()[1:] for line in page.split("```")[1].splitlines()[1:]]
+    assert [run(command) for command in commands] == [0] * 4
+    assert Survey("survey").deployments["all_fish_max_n"].to_list() == [1]
+    capsys.readouterr()
+    run(["evaluate", "named", "--labels", "labelled/boxes.csv", "--json"])
+    assert json.loads(capsys.readouterr().out)["naming"]["accuracy"] > 0.9

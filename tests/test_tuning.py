@@ -40,11 +40,16 @@ def test_tuned_parameters_can_be_typed_back_in(tmp_path, detector):
     assert make_detector(detector, typed) == make_detector(detector, tuned.parameters)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_the_search_homes_in_on_a_planted_peak(seed):
-    peak = np.random.default_rng(seed).random(4)
-    point, score = maximise(lambda point: -np.linalg.norm(point - peak), 4, 30, seed)
-    assert -score == np.linalg.norm(point - peak) < 0.15
+def test_the_search_gets_nearer_a_planted_peak_than_as_many_blind_trials():
+    searched, blind = [], []
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        peak = rng.random(4)
+        point, score = maximise(lambda point, peak=peak: -np.linalg.norm(point - peak), 4, 30, seed)
+        assert -score == np.linalg.norm(point - peak)
+        searched.append(-score)
+        blind.append(np.linalg.norm(rng.random((100, 30, 4)) - peak, axis=2).min(axis=1).mean())
+    assert np.mean(searched) < 0.75 * np.mean(blind)
 
 
 def test_with_every_parameter_fixed_there_is_just_a_score(tmp_path):

@@ -115,7 +115,7 @@ def time_actions(page: Page, server: psutil.Process) -> None:
         page.wait_for_selector("#progress[aria-busy=false]")
         total_ms = drawn_ms + 1000 * (time.perf_counter() - started)
         times[action].append((drawn_ms, total_ms, 1000 * (sum(server.cpu_times()[:2]) - cpu_s)))
-        page.wait_for_timeout(300)
+        page.wait_for_timeout(500)
 
     page.wait_for_selector("#progress[aria-busy=false]", timeout=0)
     print(f"All deployments counted: {page.evaluate('performance.now()') / 1000:.2f} s")

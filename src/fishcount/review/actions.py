@@ -21,9 +21,12 @@ TAUGHT_MODEL = "taught-model"
 _LONGEST_NAME = 120
 
 
-class Named(BaseModel):
+class Fish(BaseModel):
     site: int
     fish: str = Field(max_length=64)
+
+
+class Named(Fish):
     species: str
 
 

@@ -1,12 +1,13 @@
 """The addresses that the page calls."""
 
 import asyncio
+import base64
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from fastapi import APIRouter, Body, Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse, StreamingResponse
 from fastapi.staticfiles import StaticFiles
@@ -37,8 +38,6 @@ def make_app(survey: Path) -> FastAPI:
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     keeper = asyncio.create_task(app.state.chores.keep_tables())
-    # A server that was killed may have left the tables behind its log.
-    app.state.chores.acted()
     yield
     keeper.cancel()
     await app.state.chores.write_tables()
@@ -138,8 +137,16 @@ async def clip(desk: TheDesk, site: int, at: int) -> Response:
 
 @_routes.get("/api/portrait")
 async def portrait(desk: TheDesk, site: int, fish: str) -> Response:
-    one = desk.site(site)
-    return Response(desk.survey.portrait(one.sample, one.track_of(fish)), 200, _KEPT, "image/jpeg")
+    return Response(_portrait(desk, site, fish), 200, _KEPT, "image/jpeg")
+
+
+@_routes.post("/api/portraits")
+async def portraits(desk: TheDesk, fish: Annotated[list[actions.Fish], Body(embed=True, max_length=100)]) -> Response:
+    return JSONResponse([base64.b64encode(_portrait(desk, one.site, one.fish)).decode() for one in fish])
+
+
+def _portrait(desk: Desk, site: int, fish: str) -> bytes:
+    return desk.survey.portrait(desk.site(site).sample, desk.site(site).track_of(fish))
 
 
 @_routes.post("/api/name")

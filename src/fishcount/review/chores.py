@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 
 from fishcount.errors import FishcountError
 from fishcount.review import actions
@@ -11,6 +12,7 @@ from fishcount.survey.corrections import Action
 
 _TABLES_PAUSE_S, _REPORT_PAUSE_S = 1.0, 30.0
 """Each is written when no action has come for this long. A large survey's report would slow the page."""
+_TURN_S, _FIRST_VIEW_S = 0.008, 3.0
 _log = logging.getLogger(__name__)
 
 
@@ -27,9 +29,12 @@ class Chores:
     async def recount(self) -> None:
         """Count whichever deployments need it, letting other requests in between."""
         while waiting := [site for site in self._desk.sites if not site.is_counted]:
+            turn_ends = time.monotonic() + _TURN_S
             for site in waiting:
                 _ = site.left
-                await asyncio.sleep(0)
+                if time.monotonic() > turn_ends:
+                    break
+            await asyncio.sleep(_TURN_S / 4)
 
     async def gallery(self) -> Gallery:
         async with self._grouping:
@@ -51,6 +56,8 @@ class Chores:
 
     async def keep_tables(self) -> None:
         """Bring the tables and the report up to date in the pauses between actions."""
+        # A server that was killed may have left them behind its log.
+        asyncio.get_running_loop().call_later(_FIRST_VIEW_S, self.acted)
         while await self._acted.wait():
             self._acted.clear()
             for pause_s, report in ((_TABLES_PAUSE_S, False), (_REPORT_PAUSE_S, True)):

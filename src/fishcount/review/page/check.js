@@ -39,7 +39,7 @@ function keys() {
   const step = (by) => () => go({ at: within(data.at + by, 0, data.frames - 1) });
   const peak = data.peaks[(data.peaks.findIndex(({ at }) => at === data.at) + 1) % data.peaks.length];
   return frame.keys(["Enter", "Confirm", confirm], [
-    ["m", "Next peak", !!peak && (() => go({ at: peak.at }))],
+    ["m", "Peak", !!peak && (() => go({ at: peak.at }))],
     ["ArrowDown", "Skip", turn(1)],
     ["ArrowUp", "", turn(-1)],
     ["[", "", visit(data.site - 1)],

@@ -69,7 +69,7 @@ export class Frame {
     const [width, height] = data.size;
     return [
       confirm,
-      ["ArrowRight", "Next fish", turn(1)],
+      ["ArrowRight", "Fish", turn(1)],
       ["ArrowLeft", "", turn(-1)],
       ["n", "Name", rename([chosen], "Which species is this fish?")],
       ["N", "Name alike", rename(alike, `Rename the ${alike.length} in this frame that are “${chosen?.species}”`)],

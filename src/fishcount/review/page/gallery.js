@@ -2,12 +2,14 @@
 
 import { get } from "./api.js";
 import { NOT_FISH, UNIDENTIFIED, counted, h, speciesName, within } from "./dom.js";
-import { named, portraitOf } from "./frame.js";
+import { named } from "./frame.js";
 import { askSpecies } from "./namer.js";
 import { play } from "./player.js";
+import { fetchPortraits, portrait } from "./portraits.js";
 import { act, click, draw, say, show, views } from "./shell.js";
 
-let data, group, cursor, leftOut, tiles;
+const FIRST_TILES = 48;
+let data, group, cursor, leftOut, tiles, isWhole;
 
 const go = (change) => show(gallery, { ...gallery.place, ...change });
 const chosen = () => group.fish.filter((one) => !leftOut.has(one));
@@ -17,6 +19,7 @@ async function load(place) {
   data = await get("gallery", place);
   gallery.place = { ...place, place: data.place };
   [group, cursor, leftOut, tiles] = [data.groups[data.place - data.first], 0, new Set(), []];
+  isWhole = !(group?.fish.length > FIRST_TILES);
 }
 
 function name(species) {
@@ -40,7 +43,7 @@ function only(number) {
 }
 
 function keys() {
-  const filter = ["c", gallery.place.checked ? "Show unchecked" : "Show checked", () => go({ checked: !gallery.place.checked, species: null, place: 0 })];
+  const filter = ["c", gallery.place.checked ? "Unchecked" : "Checked", () => go({ checked: !gallery.place.checked, species: null, place: 0 })];
   if (!group) return [filter];
   const [fish, some] = [group.fish[cursor], chosen().length];
   const offered = group.guess ?? (group.species !== UNIDENTIFIED && !gallery.place.checked && group.species);
@@ -49,14 +52,14 @@ function keys() {
     ["Enter", group.guess ? "Take guess" : "Confirm", !!(some && offered) && (() => name(offered))],
     ["n", `Name ${some}`, some > 0 && (async () => name(await askSpecies(`Name ${counted(some, "track")}`, group.guess)))],
     ["x", "Not fish", some > 0 && (() => name(NOT_FISH))],
-    ["ArrowDown", "Next group", turn(1)],
+    ["ArrowDown", "Group", turn(1)],
     ["ArrowUp", "", turn(-1)],
     ["PageDown", "", turn(data.groups.length)],
     ["PageUp", "", turn(-data.groups.length)],
-    ["ArrowRight", "Next track", () => pick(cursor + 1)],
+    ["ArrowRight", "Track", () => pick(cursor + 1)],
     ["ArrowLeft", "", () => pick(cursor - 1)],
     [" ", "Leave out", () => toggle(cursor)],
-    ["l", "Leave out the rest", () => toggleRest(cursor)],
+    ["l", "Leave out rest", () => toggleRest(cursor)],
     ["o", "Only this", () => only(cursor)],
     ["p", "Play", () => play(fish)],
     ["f", "Frame", () => show(views.check, { site: fish.site, species: fish.species, at: fish.at })],
@@ -65,11 +68,11 @@ function keys() {
 }
 
 function tile(one, properties) {
-  return h(".tile", properties, h("img", { src: portraitOf(one), alt: "", loading: "lazy", draggable: false }), h("small", {}, one.boxes));
+  return h(".tile", properties, portrait(one), h("small", {}, one.boxes));
 }
 
 function openTiles() {
-  return group.fish.map((one, number) => {
+  return group.fish.slice(0, isWhole ? undefined : FIRST_TILES).map((one, number) => {
     tiles[number] ??= tile(one, click((event) => (event.shiftKey ? toggleRest : toggle)(number)));
     tiles[number].classList.toggle("current", number === cursor);
     tiles[number].classList.toggle("left-out", leftOut.has(one));
@@ -85,7 +88,16 @@ function groupRow(one, number) {
     h(".tiles", {}, isOpen ? openTiles() : one.fish.map((fish) => tile(fish, {}))));
 }
 
+// A large group's first screenful is drawn at once, and the rest when that has its pictures.
+async function finish(drawn) {
+  await fetchPortraits();
+  if (isWhole || group !== drawn) return;
+  isWhole = true;
+  draw();
+}
+
 function render() {
+  setTimeout(() => finish(group).catch((error) => say(error.message, true)));
   const { checked, species } = gallery.place;
   const all = Object.values(data.names).reduce((sum, tracks) => sum + tracks, 0);
   const filter = (name, label, tracks) =>

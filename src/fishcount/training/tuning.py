@@ -127,12 +127,12 @@ def _stretches(sources: Sequence[Source], max_pixels: int) -> Iterator[_Stretch]
     clips = [clip for source in sources for clip in gather(source).clips if not is_picture(clip.path)]
     chosen = spread(np.arange(len(clips)), _MOST_STRETCHES)
     for number in chosen:
-        most_frames = _MOST_PIXELS // max_pixels // len(chosen)
-        yield from _stretches_of(clips[number], _MOST_STRETCHES // len(chosen), most_frames, max_pixels)
+        yield from _stretches_of(clips[number], _MOST_STRETCHES // len(chosen), _MOST_PIXELS // len(chosen), max_pixels)
 
 
-def _stretches_of(clip: Clip, most_stretches: int, most_frames: int, max_pixels: int) -> Iterator[_Stretch]:
+def _stretches_of(clip: Clip, most_stretches: int, most_pixels: int, max_pixels: int) -> Iterator[_Stretch]:
     timeline = read_timeline(clip.path)
+    most_frames = most_pixels // min(max_pixels, timeline.width * timeline.height)
     frames = timeline.frames_of(clip.boxes["frame"].to_numpy(), clip.boxes["time_s"].to_numpy())
     boxes = clip.boxes.with_columns(frame=frames).filter(pl.col("species") != NOT_FISH)
     # A frame with no label is known to be empty only where every fish was labelled; a crowd's fish have no boxes.

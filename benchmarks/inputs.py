@@ -24,7 +24,8 @@ def encoded(path: Path, pictures: Iterable[Picture], rate: int, codec: str, opti
             stream = file.add_stream(codec, rate, options)
             stream.codec_context.thread_type = "AUTO"
             for picture in pictures:
-                stream.codec_context.height, stream.codec_context.width = picture.shape[:2]
+                if not stream.codec_context.is_open:
+                    stream.codec_context.height, stream.codec_context.width = picture.shape[:2]
                 file.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
             file.mux(stream.encode())
     return path

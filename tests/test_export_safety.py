@@ -65,5 +65,5 @@ def test_an_export_that_fails_leaves_all_as_it_was(survey, tmp_path, capsys):
     before = content_of(tmp_path)
     for output in ("earlier", "new"):
         assert run(["export", str(survey.path), "--format", "yolo", "-o", str(tmp_path / output)]) == 2
-        assert "clip.mp4: not found, and this format needs it" in capsys.readouterr().err
+        assert "clip.mp4: it has moved or changed" in capsys.readouterr().err
     assert content_of(tmp_path) == before

@@ -30,10 +30,9 @@ from fishcount.species import spellings
 from fishcount.storage import load_arrays
 from fishcount.survey.corrections import LOG
 from fishcount.survey.counting import PathLike
+from fishcount.survey.footage import timeline_of
 from fishcount.survey.records import Video
 from fishcount.survey.survey import Survey
-from fishcount.survey.tasks import load_timeline
-from fishcount.video.timeline import Timeline
 
 
 class Writer(NamedTuple):
@@ -153,11 +152,5 @@ def _films(survey: Survey) -> Iterator[Film]:
                 if video.index:
                     times = load_arrays(survey.store.path_of("index", video.index), "times")["times"]
                 counted, own = frames["frame"][frames["video"] == place], boxes.filter(video=video.path)
-                timeline = partial(_timeline, survey, video)
+                timeline = partial(timeline_of, survey, video)
                 yield Film(names[video.path], video.path, video.width, video.height, times, counted, own, timeline)
-
-
-def _timeline(survey: Survey, video: Video) -> Timeline:
-    if not (path := survey.locate(video)):
-        raise FishcountError(f"{video.path}: not found, and this format needs it; count again where the footage now is")
-    return load_timeline(path, survey.store.path_of("index", video.index))

@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from typing import NoReturn
 
@@ -21,7 +21,7 @@ app = App(
     default_parameter=Parameter(negative_iterable=()),
     result_action="return_value",
 )
-_COMMANDS = (
+_COMMANDS: Sequence[Callable[..., int | None]] = (
     counting.demo,
     counting.count,
     review.review,

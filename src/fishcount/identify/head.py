@@ -57,4 +57,4 @@ class Head:
     @classmethod
     def load(cls, path: Path) -> "Head":
         saved = load_arrays(path)
-        return cls(**saved | {"classes": tuple(saved["classes"].tolist())})
+        return cls(tuple(saved.pop("classes").tolist()), **saved)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +12,9 @@ from fishcount.identify import Identifier
 from fishcount.pictures import encode_jpeg
 from fishcount.pipeline.analysis import TRACK
 
-_CROPS = 5
-_APART = 3
-"""Analysed frames between two crops of a fish, so that they show different poses."""
+_CROPS, _STRETCHES = 6, 10
+_SHORTEST_STRETCH = 2
+"""In analysed frames. Each stretch of a track gives one crop, so that the crops show different poses."""
 _PORTRAIT_PIXELS = 112 * 84
 
 
@@ -28,34 +29,42 @@ class Album:
     def __init__(self, identifier: Identifier) -> None:
         self._identifier = identifier
         self._shots: dict[int, list[_Shot]] = defaultdict(list)
+        self._stretch: dict[int, int] = defaultdict(lambda: _SHORTEST_STRETCH)
         self._closed: dict[int, tuple[tuple, Array, bytes]] = {}
         self._width = identifier.embed([np.zeros((8, 8, 3), np.uint8)]).shape[1]
 
     def offer(self, picture: Picture, at: int, pieces: Array, found: Array, lowest_score: float) -> None:
-        """Keep each box's crop if it is among its piece's best: sure, large and not overlapped."""
+        """Keep each box's crop if it is the best of its stretch: sure, large and not overlapped."""
         boxes, area = found[:, :4], areas(found) + 1
         crowding = np.clip(shared_area(boxes[:, None], boxes[None]) @ found[:, 4] / area - found[:, 4], 0, 1)
         quality = found[:, 4] * np.minimum(area, 80 * 80) ** 0.25 * (1 - 0.6 * crowding)
         for row in np.flatnonzero(found[:, 4] >= lowest_score).tolist():
-            shots = self._shots[int(pieces[row])]
-            rival = None
-            if shots and at - shots[-1].at < _APART:
-                rival = len(shots) - 1
-            elif len(shots) == _CROPS:
-                rival = min(range(_CROPS), key=lambda number: shots[number].quality)
-            if rival is None or quality[row] > shots[rival].quality:
-                if rival is not None:
-                    del shots[rival]
-                cut = crop(picture, boxes[row], self._identifier.crop_margin)
-                shots.append(_Shot(float(quality[row]), at, float(area[row] ** 0.5), cut))
+            piece = int(pieces[row])
+            shots, stretch = self._shots[piece], self._stretch[piece]
+            if shots and shots[-1].at // stretch == at // stretch:
+                if quality[row] <= shots[-1].quality:
+                    continue
+                shots.pop()
+            cut = crop(picture, boxes[row], self._identifier.crop_margin)
+            shots.append(_Shot(float(quality[row]), at, float(area[row] ** 0.5), cut))
+            if len(shots) > _STRETCHES:
+                self._lengthen_stretches(piece)
+
+    def _lengthen_stretches(self, piece: int) -> None:
+        stretch = self._stretch[piece] = 2 * self._stretch[piece]
+        stretches = groupby(self._shots[piece], lambda shot: shot.at // stretch)
+        self._shots[piece] = [max(shots, key=lambda shot: shot.quality) for _, shots in stretches]
 
     def close(self, pieces: Iterable[int]) -> None:
         for piece in pieces:
             if shots := self._shots.pop(piece, None):
-                best = max(shots, key=lambda shot: shot.quality)
+                del self._stretch[piece]
+                shots = sorted(shots, key=lambda shot: -shot.quality)[:_CROPS]
+                best = shots[0]
                 embeddings = self._identifier.embed([shot.picture for shot in shots])
                 embedding = np.average(embeddings, axis=0, weights=[shot.quality + 1e-6 for shot in shots])
-                small = resize(best.picture, *size_within(*best.picture.shape[1::-1], _PORTRAIT_PIXELS))
+                height, width = best.picture.shape[:2]
+                small = resize(best.picture, *size_within(width, height, _PORTRAIT_PIXELS))
                 row = (best.at, best.quality, best.size, len(shots), (0, 0))
                 self._closed[piece] = row, embedding, encode_jpeg(small)
 

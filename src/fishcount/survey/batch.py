@@ -63,7 +63,7 @@ class Batch:
         steps: dict[int, Steps] = {}
         open_tasks: dict[int, int] = {}
         running: dict[Future, tuple[int, _Task]] = {}
-        sizes = [sum(_stat(video)[0] for video in deployment.videos) for deployment in deployments]
+        sizes: list[float] = [sum(_stat(video)[0] for video in deployment.videos) for deployment in deployments]
         left, done = float(sum(sizes)), 0.0
 
         def advance(number: int) -> None:

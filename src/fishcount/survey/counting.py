@@ -53,7 +53,8 @@ def count(
     built = asdict(make_detector(detector, parameters or {}, Path(DETECTOR)))  # type: ignore[call-overload]
     built.pop("weights", None)
     settings = Settings(detector, built, _checked_rate(rate), settle)
-    videos, planned, notes = find_videos(as_paths(inputs)), [], []
+    videos, notes = find_videos(as_paths(inputs)), []
+    planned: list[Deployment] = []
     if deployments is not None:
         from fishcount.formats.deployments import read_deployments
 

@@ -9,7 +9,7 @@ from fishcount.species import NOT_FISH, UNIDENTIFIED, spellings
 
 _SMALLEST_NAMED = 14.0
 """The side, in pixels, of a square of the same area as the smallest box that can be named."""
-_LEAST_FISH_SCORE = 0.3
+_LEAST_FISH_SCORE = 0.5
 
 
 def name_tracks(analysis: Analysis, head: Head, listed: Sequence[str], may_reject: bool) -> tuple[Array, Array, Array]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from fishcount.video.deployments import Deployment, Design
@@ -73,7 +73,8 @@ class Record:
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Record":
-        return cls(**saved | {"videos": [Video(**v) for v in saved["videos"]], "design": Design(**saved["design"])})
+        videos, design = [Video(**video) for video in saved["videos"]], Design(**saved["design"])
+        return replace(cls(**saved), videos=videos, design=design)
 
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {"videos": [vars(video) for video in self.videos], "design": vars(self.design)}

@@ -49,7 +49,7 @@ class Survey:
         cls, path: Path, settings: Settings, model: Model, records: Sequence[Record], notes: Sequence[str], taught: bool
     ) -> "Survey":
         """Make these the survey's results, and write its tables. `model` is the survey's own copy."""
-        about = {"fishcount": version("fishcount"), "folder": str(path), "settings": vars(settings)}
+        about: dict[str, Any] = {"fishcount": version("fishcount"), "folder": str(path), "settings": vars(settings)}
         about |= {"model": model.path.name, "taught": taught, "notes": list(notes)}
         write_manifest(path, "survey", FORMAT_VERSION, about | {"deployments": [r.to_json() for r in records]})
         survey = cls(path)

@@ -90,7 +90,8 @@ def passage_table(records: Sequence[Record], tallies: Mapping[str, Tally]) -> pl
 def deployments_table(records: Sequence[Record], tallies: Mapping[str, Tally]) -> pl.DataFrame:
     rows = []
     for record in records:
-        row = {"deployment": record.name, "analysis_status": record.status, "start_time": record.design.start_time}
+        row: dict[str, object] = {"deployment": record.name, "analysis_status": record.status}
+        row["start_time"] = record.design.start_time
         if one := tallies.get(record.name):
             start, end = record.window
             row |= {"start_s": round(start, 3), "end_s": round(max(min(end, record.duration_s), start), 3)}

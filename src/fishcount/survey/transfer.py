@@ -54,7 +54,7 @@ def with_added(analysis: Analysis, marks: Sequence[Placed]) -> Analysis:
     boxes = np.zeros(len(marks), BOX)
     for row, (video, mark) in enumerate(marks):
         first, analysed = _frames_of(analysis.frames, video)
-        at = first + min(np.searchsorted(analysed, mark.boxes[0][0]), len(analysed) - 1)
+        at = first + min(int(np.searchsorted(analysed, mark.boxes[0][0])), len(analysed) - 1)
         boxes[row] = at, len(analysis.tracks) + row, mark.boxes[0][1:], 1
     return _extended(analysis, joined(analysis.boxes, boxes), len(marks))
 

@@ -79,7 +79,8 @@ def _traced(net: nn.Module, example: Tensor, name: str, free: dict[int, str], ou
     assert program is not None
     graph = program.model_proto
     # Notes for debugging name the paths of the machine that trained it.
-    for part in (graph, graph.graph, *graph.graph.node, *graph.graph.input, *graph.graph.output):
+    parts: list[Any] = [graph, graph.graph, *graph.graph.node, *graph.graph.input, *graph.graph.output]
+    for part in parts:
         del part.metadata_props[:]
     del graph.graph.value_info[:]
     return graph

@@ -1,5 +1,7 @@
 """The two networks and their losses."""
 
+from typing import Any
+
 import timm
 import torch
 from torch import Tensor, nn
@@ -117,7 +119,7 @@ class _Depthwise(nn.Conv2d):
             return super().forward(input.float()).to(input.dtype)
 
 
-def _backbone(name: str, pretrained: bool) -> timm.models.MobileNetV3:
+def _backbone(name: str, pretrained: bool) -> Any:
     net = timm.create_model(name, pretrained=pretrained)
     for layer in net.modules():
         if isinstance(layer, nn.Conv2d) and layer.groups > 1:

@@ -61,7 +61,7 @@ class PortraitMaker:
 
     def make(self, rng: np.random.Generator) -> tuple[Picture, str]:
         drawn = rng.random() < _DRAWN
-        specimen = _drawn(rng) if drawn else self._specimens[np.searchsorted(self._weights, rng.random())]
+        specimen = _drawn(rng) if drawn else self._specimens[int(np.searchsorted(self._weights, rng.random()))]
         species = specimen.species if specimen.species in self._allowed else UNIDENTIFIED
         view = _view(specimen.box, rng)
         picture = _warp(specimen.picture, view)

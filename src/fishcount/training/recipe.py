@@ -45,6 +45,8 @@ class Recipe:
     """The cosine to its prototype that a species must pass. Higher names fewer strangers, and fewer known fish."""
     naming_score: float = 0.6
     sharpness: float = 1.5
+    not_fish_lead: float = 2.3
+    """Added to the logits of what is not a fish. Its few prototypes are outnumbered, and it is rare in training."""
     seed: int = 0
 
 

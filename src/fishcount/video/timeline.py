@@ -150,7 +150,7 @@ def read_timeline(path: Path) -> Timeline:
             stamps=stamped[order],
             keyframes=keyframes,
             is_reordered=(stamped < np.maximum.accumulate(stamped))[order] & named,
-            digest=key_of(checksum, zlib.crc32(ticks * tick), width, height, turns),
+            digest=key_of(checksum, zlib.crc32((ticks * tick).tobytes()), width, height, turns),
             stamps_name_frames=named,
             seekable=seekable,
             stated_duration_s=stated,

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import fishcount
 from fishcount.counts import abundance, crossings
 from fishcount.demo.clip import Swimmer, film
+from fishcount.survey.naming import name_tracks
 from fishcount.survey.pool import LocalPool
 from fishcount.video.deployments import Design
 
@@ -122,3 +123,11 @@ def test_a_new_window_recounts_without_decoding_and_columns_carry_through(tmp_pa
     monkeypatch.delattr(LocalPool, "submit")
     survey = fishcount.count(tmp_path / "in", tmp_path / "out", deployments=table)
     assert survey.deployments.select("start_s", "all_fish_max_n", "depth_m", "Habitat").row(0) == (3.5, 1, 12.5, "kelp")
+
+
+def test_a_fish_too_small_or_faint_to_name_is_counted_as_unidentified(tmp_path):
+    survey = plant_survey(tmp_path, {"reef": [staying(HUMBUG, 0, 10, x) for x in (20, 80, 140)]})
+    analysis = survey.sample("reef").analysis
+    analysis.tracks["size"][1], analysis.boxes["score"][20:] = 9, 0.45
+    species, likely, _ = name_tracks(analysis, survey.model.head, (), may_reject=True)
+    assert (species.tolist(), likely.tolist()) == ([HUMBUG, "unidentified", "unidentified"], [HUMBUG] * 3)

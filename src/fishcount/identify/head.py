@@ -35,6 +35,8 @@ class Head:
     """The lowest `species_score` at which a track gets its name. Higher gives fewer wrong names, and fewer names."""
     sharpness: float = 1.0
     """Scales the logits. Training leaves them too timid for `species_score` to be the chance of being right."""
+    clear_score: float = 0.0
+    """The detector's score that a track must once reach to be named. Fainter fish are unlike any that were labelled."""
 
     @property
     def species(self) -> list[str]:

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from fishcount.geometry import Array
 from fishcount.identify.head import Head
 from fishcount.pipeline.analysis import Analysis
 from fishcount.species import NOT_FISH, UNIDENTIFIED, spellings
 
-_SMALLEST_NAMED = 14.0
+_SMALLEST_NAMED = 18.0
 """The side, in pixels, of a square of the same area as the smallest box that can be named."""
 _LEAST_FISH_SCORE = 0.5
 
@@ -20,5 +22,9 @@ def name_tracks(analysis: Analysis, head: Head, listed: Sequence[str], may_rejec
     likely[~seen], score[~seen] = UNIDENTIFIED, 0
     species = likely.copy()
     species[(score < head.naming_score) | (analysis.tracks["size"] < _SMALLEST_NAMED)] = UNIDENTIFIED
-    species[seen & (fish_score < _LEAST_FISH_SCORE) & may_reject] = NOT_FISH
+    if may_reject:
+        is_clear = np.zeros(len(species), bool)
+        is_clear[analysis.boxes["track"][analysis.boxes["score"] >= head.clear_score]] = True
+        species[~is_clear] = UNIDENTIFIED
+        species[seen & (fish_score < _LEAST_FISH_SCORE)] = NOT_FISH
     return species, likely, score

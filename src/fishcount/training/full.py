@@ -111,7 +111,7 @@ def _head(identifier: Identifier, portraits: PortraitMaker, recipe: Recipe) -> H
     weights = COSINE_SCALE * np.vstack([prototypes, np.zeros_like(prototypes[:1])])
     bias = COSINE_SCALE * np.append(np.zeros(len(prototypes), np.float32), np.float32(recipe.stranger_bar))
     bias[:-1] += recipe.not_fish_lead * np.equal(classes, NOT_FISH)
-    return Head((*classes, UNIDENTIFIED), weights, bias, recipe.naming_score, recipe.sharpness)
+    return Head((*classes, UNIDENTIFIED), weights, bias, recipe.naming_score, recipe.sharpness, recipe.clear_score)
 
 
 def _described(recipe: Recipe) -> dict[str, Any]:

@@ -45,6 +45,7 @@ class Recipe:
     """The cosine to its prototype that a species must pass. Higher names fewer strangers, and fewer known fish."""
     naming_score: float = 0.6
     sharpness: float = 1.5
+    clear_score: float = 0.64
     not_fish_lead: float = 2.3
     """Added to the logits of what is not a fish. Its few prototypes are outnumbered, and it is rare in training."""
     seed: int = 0

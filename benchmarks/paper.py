@@ -25,6 +25,7 @@ Rows = Iterator[Sequence[object]]
 GRIDS = ("1x1", "2x2", "3x3", "4x4")
 DETECTORS = {
     "Fast": ("fast", {}),
+    "Fast, one threshold": ("fast", {"restless": 0, "threshold": 1863, "speck": 4, "min_area": 215, "padding": 4.1}),
     "BackProj": ("backproj", {}),
     "BackProj, one histogram for the scene": (
         "backproj",

@@ -58,7 +58,7 @@ def test_no_frames_or_no_scene_is_no_error(name):
 def test_fast_thresholds_the_squared_distance_from_the_median_or_mean(seed, threshold):
     picture, *scene = np.random.default_rng(seed).integers(0, 256, (6, 9, 13, 3), np.uint8)
     for background, still in (("median", np.median(scene, axis=0)), ("mean", np.mean(scene, axis=0).round())):
-        mask = Fast(threshold=threshold, background=background).masker(scene)(picture, 0)
+        mask = Fast(threshold=threshold, restless=0, background=background).masker(scene)(picture, 0)
         assert np.array_equal(mask != 0, np.square(picture - still).sum(axis=2) > threshold)
 
 

@@ -53,7 +53,7 @@ def test_the_search_gets_nearer_a_planted_peak_than_as_many_blind_trials():
 
 
 def test_with_every_parameter_fixed_there_is_just_a_score(tmp_path):
-    fixed = {"speck": 0, "gap": 0, "min_area": 100, "padding": 0, "threshold": 500}
+    fixed = {"restless": 0, "speck": 0, "gap": 0, "min_area": 100, "padding": 0, "threshold": 500}
     tuned = tune(film_fish(tmp_path, contrast=19), "fast", fixed=fixed)
     assert (tuned.parameters, tuned.f1) == (fixed, 1)
 

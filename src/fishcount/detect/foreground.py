@@ -34,15 +34,15 @@ class ForegroundDetector(ABC):
 
     max_pixels: int = 320 * 240
     """Larger frames are shrunk to this area. Higher finds smaller fish, and is slower."""
-    speck: int = 4
+    speck: int = 1
     """Foreground thinner than twice this is wiped. Higher removes more noise, and more fins."""
     gap: int = 2
     """Gaps up to twice this are closed. Higher keeps a striped fish whole, and joins neighbours."""
-    min_area: int = 215
+    min_area: int = 225
     """The smallest box. Higher gives fewer false boxes, and loses small fish."""
     max_share: float = 0.5
     """The largest box, as a share of the frame. Higher keeps closer fish, and takes a change of light for one."""
-    padding: float = 4.1
+    padding: float = 2.7
     """Added on each side of a box, for the faint fins that a mask misses."""
 
     RANGES: ClassVar[dict[str, Range]] = {

@@ -27,7 +27,7 @@ Sized = tuple[Frame, Picture]
 @dataclass(frozen=True)
 class Network:
     weights: Path
-    pixels: int = 704 * 384
+    pixels: int = 960 * 544
     """Larger frames are shrunk to this area. More finds smaller fish, and takes longer in proportion."""
     lowest_score: float = 0.22
     """Boxes under this are not even followed."""

@@ -11,7 +11,7 @@ _TRACK_SCORE, _STILL_TRACK_SCORE = 0.45, 0.6
 """What a track's best few boxes in a row must average if it travels, and if it goes nowhere as rocks and weed do."""
 _JITTER, _TRAVEL = 0.15, 0.8
 """Body lengths between the ends of its range: no more than a box's jitter, and enough to be sure that it travels."""
-_BOX_SCORE, _SHARE_OF_PEAK = 0.3, 0.6
+_BOX_SCORE, _SHARE_OF_PEAK = 0.3, 0.62
 """What the boxes around a box must average, and as a share of the track's best; this trims a fish's fading away."""
 _SMOOTHING = np.array([1, 2, 3, 2, 1]) / 9
 _FILLED_GAP_S = 0.65

@@ -43,9 +43,9 @@ class Recipe:
     """Patterns for species that the identifier does not see, to measure how it treats strangers."""
     stranger_bar: float = 0.4
     """The cosine to its prototype that a species must pass. Higher names fewer strangers, and fewer known fish."""
-    naming_score: float = 0.6
+    naming_score: float = 0.65
     sharpness: float = 1.5
-    clear_score: float = 0.64
+    clear_score: float = 0.68
     not_fish_lead: float = 2.3
     """Added to the logits of what is not a fish. Its few prototypes are outnumbered, and it is rare in training."""
     seed: int = 0

@@ -35,18 +35,20 @@ def read_frames(
     with open_video(timeline.path) as (file, stream):
         stream.codec_context.thread_count = threads
         stream.codec_context.thread_type = "AUTO"
-        for run in _runs(timeline, np.asarray(wanted, int)):
+        for run in _runs(timeline, np.asarray(wanted, int), threads):
             for index, frame in _decode_run(timeline, file, stream, run):
                 picture = _upright(reformatter, frame, timeline.quarter_turns, width, height)
                 yield Frame(index, float(timeline.times[index]), picture, frame.is_corrupt)
 
 
-def _runs(timeline: Timeline, wanted: Array) -> list[Array]:
+def _runs(timeline: Timeline, wanted: Array, threads: int) -> list[Array]:
     """Split where jumping to a keyframe is quicker than decoding up to it."""
     if not timeline.seekable:
         return [wanted] if len(wanted) else []
     starts = timeline.keyframes[np.searchsorted(timeline.keyframes, wanted, side="right") - 1]
-    return [run for run in np.split(wanted, np.flatnonzero(starts[1:] - wanted[:-1] > 6) + 1) if len(run)]
+    # A jump idles a threaded decoder, and frames that are counted need a run-up.
+    worth_it = starts[1:] - wanted[:-1] > (2 if threads == 1 and timeline.stamps_name_frames else 8)
+    return [run for run in np.split(wanted, np.flatnonzero(worth_it) + 1) if len(run)]
 
 
 def _decode_run(

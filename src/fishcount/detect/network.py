@@ -18,7 +18,7 @@ from fishcount.video.scene import median_picture
 
 _NEIGHBOUR_S = 0.15
 """A frame is compared with those at least this long before and after it."""
-_LARGE = 112
+_LARGE, _SIGN_OF_LARGE, _LOWEST_HALVED = 112, 0.3, 160
 _COARSEST_STRIDE = 32
 
 Sized = tuple[Frame, Picture]
@@ -69,7 +69,7 @@ class Network:
         """The network sees only parts of a very large fish, so at any sign of one it also looks at half the size."""
         scores, sides = session.run(None, {"planes": motion_planes(moment, light)[None]})
         votes, size = cell_votes(scores[0], sides[0], 0.8 * self.lowest_score), np.array(moment.frame.shape[1::-1])
-        if not len(votes) or votes[:, 2:4].max() < _LARGE or size.min() < 5 * _COARSEST_STRIDE:
+        if size.min() < _LOWEST_HALVED or votes[votes[:, 4] > _SIGN_OF_LARGE, 2:4].max(initial=0) < _LARGE:
             return votes
         half = _in_whole_strides(size / 2)
         coarse = self._votes(session, Moment(*(resize(picture, *half) for picture in moment)), light)

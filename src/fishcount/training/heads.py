@@ -20,6 +20,9 @@ _LOOSEST, _ALONE, _STRICTEST = 0.35, 0.5, 0.85
 _RIVALS_REFUSED = 0.85
 _PULL = 0.03
 """How firmly rows are held at the looks that they start from."""
+_HANDICAP = 4.0
+"""Taken from the logit of a species that the network knew, or it would win the fish of new ones that resemble it."""
+_NAMING_SCORE = 0.6
 _FOLDS = 4
 _ENOUGH_EXAMPLES, _GOOD_ACCURACY = 10, 0.8
 
@@ -50,9 +53,10 @@ def fit_head(lessons: Lessons, base: Head) -> Head:
     base_logits = lessons.embeddings @ base.weights.T + base.bias
     # Every fish is about as near to some inherited row, so together they make a bar of nearly even height.
     lift = _SCALE * _bar(lessons, owners, np.vstack(looks)) - np.median(logsumexp(base_logits, axis=1))
+    lift = lift - _HANDICAP * np.isin(inherited, [name for name in taught if name not in (UNIDENTIFIED, NOT_FISH)])
     rows = _refined(lessons, start, base_logits + lift, classes)
     weights, bias = np.vstack([rows, base.weights]), np.r_[np.zeros(len(rows)), base.bias + lift]
-    return Head(tuple(classes.tolist()), weights.astype(np.float32), bias.astype(np.float32), base.naming_score)
+    return Head(tuple(classes.tolist()), weights.astype(np.float32), bias.astype(np.float32), _NAMING_SCORE)
 
 
 def _looks(embeddings: Array) -> Array:

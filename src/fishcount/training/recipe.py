@@ -41,9 +41,9 @@ class Recipe:
     """Patterns for the names of further such videos."""
     leave_out: tuple[str, ...] = ()
     """Patterns for species that the identifier does not see, to measure how it treats strangers."""
-    stranger_bar: float = 0.44
+    stranger_bar: float = 0.4
     """The cosine to its prototype that a species must pass. Higher names fewer strangers, and fewer known fish."""
-    naming_score: float = 0.72
+    naming_score: float = 0.8
     sharpness: float = 1.5
     clear_score: float = 0.68
     not_fish_lead: float = 2.3

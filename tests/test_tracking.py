@@ -94,6 +94,12 @@ def test_a_tail_is_a_double_and_a_passing_fish_or_a_cleaner_is_not():
     assert (doubles == (track == 1)).all()
 
 
+def test_two_tracks_that_hand_over_one_fish_never_count_it_twice():
+    at, track = np.r_[0:10, 8:14], np.repeat([0, 1], [10, 6])
+    boxes = np.where(track[:, None], (0, 0, 300, 140), (60, 30, 240, 100)).astype(float)
+    assert sorted(at[~is_double(track, at, boxes, np.full(16, 0.7))]) == list(range(14))
+
+
 def boxes_seen(*boxes):
     """What a perfect network says: the cells near each box's middle see that box."""
     scores, sides = np.zeros((30, 40), np.float32), np.ones((4, 30, 40), np.float32)

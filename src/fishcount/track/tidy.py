@@ -16,6 +16,8 @@ _BOX_SCORE, _SHARE_OF_PEAK = 0.3, 0.62
 _SMOOTHING = np.array([1, 2, 3, 2, 1]) / 9
 _FILLED_GAP_S = 0.65
 _INSIDE, _MOSTLY = 0.6, 0.6
+_NESTED, _ALIKE_IN_SIZE = 0.85, 0.3
+"""A box this far inside another, and this large beside it, is on the same fish even if only for a frame."""
 
 
 def tidy_track(at: Array, found: Array, times: Array) -> tuple[Array, Array]:
@@ -47,19 +49,20 @@ def _score_needed(found: Array) -> float:
 
 
 def is_double(track: Array, at: Array, boxes: Array, scores: Array) -> Array:
-    """For each box: its track mostly overlaps stronger ones, so it is a head, a tail or a second box on one fish.
+    """For each box: it or most of its track lies on a stronger track, as a head, a tail or a second box does.
 
     A fish that passes another overlaps it for a small part of its track, and one far smaller is no part of it.
     """
     order = np.argsort(at, kind="stable")
     strength, area = np.bincount(track, scores**2)[track], areas(boxes)
-    covered = np.zeros(len(at), bool)
+    covered, nested = np.zeros((2, len(at)), bool)
     rows, apart = np.arange(len(at) - 1), 1
     while len(rows := rows[at[order[rows]] == at[order[rows + apart]]]):
         one, other = order[rows], order[rows + apart]
         smaller, larger = np.minimum(area[one], area[other]), np.maximum(area[one], area[other])
-        close = (shared_area(boxes[one], boxes[other]) > _INSIDE * smaller) & (smaller > 0.04 * larger)
-        covered[np.where(strength[one] < strength[other], one, other)[close]] = True
+        shared, weaker = shared_area(boxes[one], boxes[other]), np.where(strength[one] < strength[other], one, other)
+        covered[weaker[(shared > _INSIDE * smaller) & (smaller > 0.04 * larger)]] = True
+        nested[weaker[(shared > _NESTED * smaller) & (smaller > _ALIKE_IN_SIZE * larger)]] = True
         apart += 1
         rows = rows[rows + apart < len(at)]
-    return (np.bincount(track, covered) > _MOSTLY * np.bincount(track))[track]
+    return nested | (np.bincount(track, covered) > _MOSTLY * np.bincount(track))[track]

@@ -31,6 +31,12 @@ def spellings(names: Iterable[str], preferred: Iterable[str] = ()) -> dict[str, 
 
 @cache
 def _known_spellings() -> dict[str, str]:
-    rows = csv.DictReader(SPECIES_TABLE.read_text("utf-8").splitlines())
-    known = {species_key(name): row["species"] for row in rows for name in (row["species"], row["synonyms"])}
+    known = {
+        species_key(name): row["species"] for row in shipped_species() for name in (row["species"], row["synonyms"])
+    }
     return known | {species_key(NOT_FISH): NOT_FISH} | dict.fromkeys(_NO_SPECIES, UNIDENTIFIED)
+
+
+def shipped_species() -> list[dict[str, str]]:
+    """The rows of the species table that ships."""
+    return list(csv.DictReader(SPECIES_TABLE.read_text("utf-8").splitlines()))

@@ -103,7 +103,7 @@ def _interpolated(path: Path, boxes: pl.DataFrame, step: int) -> pl.DataFrame:
 
 def write(film: Film, path: Path) -> None:
     """A track is `outside` on each frame that it has no box in, or CVAT would make boxes up for those."""
-    boxes = film.boxes.sort("track", "frame").with_columns(escaped(film.boxes.sort("track", "frame")["species"]))
+    boxes = film.boxes.with_columns(escaped(film.boxes["species"])).sort("track", "frame")
     frames = max(len(film.times), int(film.boxes["frame"].to_numpy().max(initial=0)) + 1)
     track, frame = pl.col("track"), pl.col("frame")
     starts, ends = track.ne_missing(track.shift()), track.ne_missing(track.shift(-1))

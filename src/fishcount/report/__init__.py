@@ -52,9 +52,7 @@ def _deployments(survey: Survey, species: list[str]) -> Iterator[dict[str, Any]]
                 passes = [sum(tally.passes[name, hour, way] for hour in tally.hours) for way in (1, -1)]
                 shown = {"column": column, "species": name, "video": video, "still": still, "passes": passes}
                 figures.append(row | shown | {"file": Path(video.path).name, "sighting": tally.sightings[name]})
-        start, end = record.window
-        window = start, max(min(end, record.duration_s), start)
-        yield {"record": record, "tally": tally, "figures": figures, "window": window}
+        yield {"record": record, "tally": tally, "figures": figures, "window": record.filmed_window}
 
 
 def _clock(seconds: float) -> str:

@@ -1,6 +1,5 @@
 """What a person can do. Each action is one line of the log, and is undone as one."""
 
-import csv
 from collections import Counter
 from typing import Annotated, Any
 
@@ -13,7 +12,7 @@ from fishcount.geometry import clip
 from fishcount.model import Model
 from fishcount.review.desk import Desk, StaleError
 from fishcount.review.frames import rows_at
-from fishcount.species import NOT_FISH, SPECIES_TABLE, UNIDENTIFIED, spellings
+from fishcount.species import NOT_FISH, UNIDENTIFIED, shipped_species, spellings
 from fishcount.survey.corrections import Action, Basis
 from fishcount.survey.survey import Survey
 
@@ -131,9 +130,7 @@ def own_species(desk: Desk) -> list[str]:
 
 
 def completions(desk: Desk) -> list[dict[str, Any]]:
-    common = {
-        row["species"]: row["common_name"] for row in csv.DictReader(SPECIES_TABLE.read_text("utf-8").splitlines())
-    }
+    common = {row["species"]: row["common_name"] for row in shipped_species()}
     return [{"species": name, "common": common.get(name, "")} for name in own_species(desk)]
 
 

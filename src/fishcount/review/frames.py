@@ -129,7 +129,7 @@ def audit_view(desk: Desk) -> dict[str, Any]:
     """The next random frame, and the estimate so far. The draw is seeded, so a frame cannot be skipped by reloading."""
     done = audited_frames(desk.actions.values(), (site.record for site in desk.sites))
     summary = {"audit": estimate(done.values())._asdict(), "wanted": AUDIT_FRAMES}
-    lengths = np.cumsum([max(min(s.record.window[1], s.record.duration_s) - s.record.window[0], 0) for s in desk.sites])
+    lengths = np.cumsum([end - start for start, end in (site.record.filmed_window for site in desk.sites)])
     if not lengths.any():
         return summary
     for draw in range(len(done), len(done) + _MOST_DRAWS):

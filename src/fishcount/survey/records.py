@@ -101,3 +101,9 @@ class Record:
             hauled = rest_end if start < rest_end < self.duration_s else math.inf
             return start, min(start + design.length_s, hauled)
         return start, rest_end if rest_end > start else max(self.duration_s, start)
+
+    @property
+    def filmed_window(self) -> tuple[float, float]:
+        """The part of the window that the footage reaches."""
+        start, end = self.window
+        return start, max(min(end, self.duration_s), start)

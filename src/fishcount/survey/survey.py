@@ -23,6 +23,7 @@ from fishcount.survey.notebook import summary_html
 from fishcount.survey.records import FORMAT_VERSION, Record, Settings, Video
 from fishcount.survey.sample import Sample
 from fishcount.survey.store import Store
+from fishcount.survey.tally import Tally, tally
 from fishcount.survey.transfer import Placed
 
 
@@ -116,8 +117,8 @@ class Survey:
         return (self.sample(name) for name, record in self.records.items() if record.analysis)
 
     @cached_property
-    def tallies(self) -> dict[str, tables.Tally]:
-        return {sample.record.name: tables.tally(sample) for sample in self.samples()}
+    def tallies(self) -> dict[str, Tally]:
+        return {sample.record.name: tally(sample) for sample in self.samples()}
 
     @property
     def counts(self) -> pl.DataFrame:

@@ -11,9 +11,7 @@ from fishcount.geometry import Array
 from fishcount.species import UNIDENTIFIED
 from fishcount.survey.records import Record
 from fishcount.survey.sample import Sample
-from fishcount.survey.tally import Tally as Tally
-from fishcount.survey.tally import first_hour, zeros
-from fishcount.survey.tally import tally as tally
+from fishcount.survey.tally import Tally, first_hour, zeros
 
 COUNTS = pl.Schema(
     {"deployment": pl.String, "species": pl.String, "max_n": pl.Int64, "max_n_time_s": pl.Float64}
@@ -93,8 +91,8 @@ def deployments_table(records: Sequence[Record], tallies: Mapping[str, Tally]) -
         row: dict[str, object] = {"deployment": record.name, "analysis_status": record.status}
         row["start_time"] = record.design.start_time
         if one := tallies.get(record.name):
-            start, end = record.window
-            row |= {"start_s": round(start, 3), "end_s": round(max(min(end, record.duration_s), start), 3)}
+            start, end = record.filmed_window
+            row |= {"start_s": round(start, 3), "end_s": round(end, 3)}
             row |= {"all_fish_max_n": one.all_fish_max_n, "analysed_s": one.analysed_s}
             row |= {"settled": record.settled is not None}
         rows.append(row)

@@ -149,10 +149,10 @@ class _Counter:
 
 def _stretch_edges(sample: Sample) -> Array:
     """The first frame of each stretch of the window, and the frame after the last."""
-    start, end = sample.record.window
+    start, end = sample.record.filmed_window
     times = sample.analysis.frames["time_s"][sample.in_window]
     count = min(max(len(times) // 2, 1), _STRETCHES)
-    starts_s = start + np.arange(count) * (max(min(end, sample.record.duration_s) - start, 0) / count)
+    starts_s = start + np.arange(count) * ((end - start) / count)
     first = int(sample.in_window.argmax()) if len(times) else 0
     return first + np.append(np.searchsorted(times, starts_s - 1e-6), len(times))
 

@@ -12,7 +12,7 @@ import numpy as np
 from fishcount.demo.clip import Swimmer, film
 from fishcount.geometry import Picture
 from fishcount.storage import replacing
-from fishcount.training.augment import add_noise
+from fishcount.training.data.augment import add_noise
 
 H264 = {"b": "25M", "bf": "2", "g": "30", "preset": "veryfast", "x264-params": "b-adapt=0:scenecut=0"}
 HEVC = {"b": "40M", "preset": "ultrafast", "x265-params": "log-level=none:keyint=30:bframes=2"}

@@ -18,9 +18,9 @@ from fishcount.evaluation import paired_boxes
 from fishcount.identify import load_identifier
 from fishcount.scores import match_boxes
 from fishcount.species import UNIDENTIFIED, spellings
-from fishcount.training.heads import Lessons, fit_head
 from fishcount.training.recipe import Source
-from fishcount.training.teaching import embedded_crops
+from fishcount.training.teach.heads import Lessons, fit_head
+from fishcount.training.teach.teaching import embedded_crops
 from fishcount.video.scene import spread
 
 DRAWS = 10

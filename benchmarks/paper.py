@@ -19,7 +19,7 @@ from paper_steps import Experiments
 from fishcount.identify.descriptors import DESCRIPTORS, SIDE
 from fishcount.identify.fusion import Fusion
 from fishcount.scores import counting_scores, detection_scores, match_boxes
-from fishcount.training.siani import MAX_PER_SPECIES, SUBMITTED
+from fishcount.training.siani.train import MAX_PER_SPECIES, SUBMITTED
 
 Rows = Iterator[Sequence[object]]
 GRIDS = ("1x1", "2x2", "3x3", "4x4")

@@ -16,13 +16,13 @@ from fishcount.geometry import Array
 from fishcount.identify.fusion import DETAIL, Fusion, features, margins
 from fishcount.model import Model
 from fishcount.storage import key_of, replacing
-from fishcount.training.crops import cut_boxes
-from fishcount.training.examples import Examples, collect
+from fishcount.training.data.crops import cut_boxes
+from fishcount.training.data.sources import Material, gather
 from fishcount.training.recipe import Source
-from fishcount.training.siani import Lesson, train_siani
-from fishcount.training.sources import Material, gather
-from fishcount.training.svms import Kernel, fit_combiner
-from fishcount.training.tuning import SCENE_PICTURES, STRETCH_S
+from fishcount.training.siani.examples import Examples, collect
+from fishcount.training.siani.svms import Kernel, fit_combiner
+from fishcount.training.siani.train import Lesson, train_siani
+from fishcount.training.siani.tuning import SCENE_PICTURES, STRETCH_S
 from fishcount.video.decode import read_frames
 from fishcount.video.scene import sample_scene
 from fishcount.video.timeline import MAX_FRAME_PIXELS, read_timeline

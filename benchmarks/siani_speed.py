@@ -19,11 +19,11 @@ from threadpoolctl import threadpool_limits
 
 from fishcount.detect.fast import Fast
 from fishcount.identify.descriptors import describe
-from fishcount.training.examples import collect
+from fishcount.training.data.sources import gather
 from fishcount.training.recipe import Source
-from fishcount.training.siani import SUBMITTED
-from fishcount.training.sources import gather
-from fishcount.training.tuning import SCENE_PICTURES
+from fishcount.training.siani.examples import collect
+from fishcount.training.siani.train import SUBMITTED
+from fishcount.training.siani.tuning import SCENE_PICTURES
 from fishcount.video.decode import read_frames
 from fishcount.video.files import find_videos
 from fishcount.video.scene import sample_scene, spread

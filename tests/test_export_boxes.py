@@ -19,9 +19,9 @@ from surveys import NTSC, ODD_NAME, blank_video, chaptered_survey, named_survey
 import fishcount
 from fishcount.evaluation import paired_boxes
 from fishcount.formats.reading import read_labels
-from fishcount.training.crops import cut_boxes
+from fishcount.training.data.crops import cut_boxes
+from fishcount.training.data.sources import gather
 from fishcount.training.recipe import Source
-from fishcount.training.sources import gather
 
 FORMATS = ["csv", "parquet", "viame", "cvat", "mot", "coco", "yolo", "lifeclef"]
 

@@ -12,18 +12,18 @@ from sklearn.svm import SVC
 
 from fishcount import Survey
 from fishcount.cli import run
-from fishcount.demo.drawing import draw_fish, overlay
+from fishcount.demo.drawing import draw_fish
 from fishcount.errors import FishcountError
 from fishcount.identify import load_identifier
 from fishcount.identify.fusion import margins
-from fishcount.pictures import encode_jpeg
+from fishcount.pictures import encode_jpeg, overlay
 from fishcount.species import NOT_FISH, UNIDENTIFIED
-from fishcount.training.crops import NO_CLIP
-from fishcount.training.examples import Examples, collect
+from fishcount.training.data.crops import NO_CLIP
+from fishcount.training.data.sources import gather
 from fishcount.training.recipe import Source
-from fishcount.training.siani import SUBMITTED, Lesson, calibrated_head, thinned, train_siani
-from fishcount.training.sources import gather
-from fishcount.training.svms import fit_svm
+from fishcount.training.siani.examples import Examples, collect
+from fishcount.training.siani.svms import fit_svm
+from fishcount.training.siani.train import SUBMITTED, Lesson, calibrated_head, thinned, train_siani
 
 LOOK_OF = {HUMBUG: HUMBUG, CLOWN: CLOWN, "Sardina": UNIDENTIFIED}
 
@@ -123,7 +123,7 @@ import sys, numpy, pathlib
 from fishcount.identify.fusion import Fusion
 assert Fusion.load(pathlib.Path({str(model.path)!r})).embed([numpy.zeros((9, 9, 3), "uint8")]).shape == (1, 3)
 assert "sklearn" not in sys.modules
-import fishcount.training.siani, fishcount.training.tuning
+import fishcount.training.siani, fishcount.training.siani.tuning
 assert "torch" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -5,9 +5,9 @@ import pytest
 from filming import CLOWN, HUMBUG, crossing, max_n, shoot
 
 import fishcount
-from fishcount.demo.drawing import draw_fish, draw_reef, overlay
+from fishcount.demo.drawing import draw_fish, draw_reef
 from fishcount.identify import load_identifier
-from fishcount.pictures import encode_jpeg
+from fishcount.pictures import encode_jpeg, overlay
 
 OURS = {"Zebra fish": HUMBUG, "Silver fish": "unidentified"}
 
@@ -74,15 +74,15 @@ def test_a_damaged_model_is_refused(crops, tmp_path):
 
 def test_full_training_resumes_and_gives_a_model_that_counts(crops, labelled, tmp_path, monkeypatch):
     pytest.importorskip("timm", reason="needs the train extra")
-    from fishcount.training import stages
+    from fishcount.training.networks import full, identifier_training
 
     def interrupted(*arguments):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(stages, "identifier_loss", interrupted)
+        patch.setattr(identifier_training, "identifier_loss", interrupted)
         fishcount.train([crops, labelled], tmp_path / "model", full=True, steps=3)
-    monkeypatch.setattr(stages, "detector_loss", None)
+    monkeypatch.setattr(full, "detector_loss", None)
     model = fishcount.train([crops, labelled], tmp_path / "model", full=True, steps=3)
     assert model.species == sorted(OURS)
     assert not set(model.digests.values()) & set(fishcount.Model.load().digests.values())
@@ -92,7 +92,7 @@ def test_full_training_resumes_and_gives_a_model_that_counts(crops, labelled, tm
 
 def test_a_stopped_fit_ends_with_the_weights_of_an_unbroken_one(tmp_path, monkeypatch):
     torch = pytest.importorskip("torch", reason="needs the train extra")
-    from fishcount.training import fit
+    from fishcount.training.networks import fit
 
     def trained(checkpoint, stop_after=None):
         def batch(rng):

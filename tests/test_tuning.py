@@ -6,7 +6,7 @@ from fishcount.detect import make_detector
 from fishcount.errors import FishcountError
 from fishcount.pictures import encode_jpeg
 from fishcount.training.recipe import Source
-from fishcount.training.tuning import maximise, tune
+from fishcount.training.siani.tuning import maximise, tune
 
 
 def film_fish(folder, contrast, scale=1):

@@ -15,7 +15,7 @@ from fishcount.storage import check_output_folder, read_manifest, replacing, wri
 
 FORMAT_VERSION = 1
 DEFAULT_MODEL = Path(__file__).with_name("models") / "default"
-HEAD, DETECTOR = "head.npz", "detector.onnx"
+HEAD, DETECTOR, STRONG_DETECTOR = "head.npz", "detector.onnx", "detector-strong.onnx"
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from fishcount.demo.drawing import draw_fish, draw_reef, overlay
+from fishcount.demo.drawing import draw_fish, draw_reef
 from fishcount.errors import FishcountError
 from fishcount.geometry import Picture
+from fishcount.pictures import overlay
 from fishcount.storage import check_output_folder, read_manifest, replacing, write_manifest
 from fishcount.survey.batch import Progress
 from fishcount.survey.counting import PathLike, count

@@ -64,12 +64,3 @@ def draw_reef(width: int, height: int, rng: np.random.Generator) -> Picture:
     coral = (np.array([112, 118, 104]) + 11 * lumps(9, 3)) * relief
     bed = np.clip((depth - 0.7 + 0.06 * lumps(6)[:1] + 0.012 * lumps(40)) * 70, 0, 1)
     return (water * (1 - bed) + coral * bed).clip(0, 255).astype(np.uint8)
-
-
-def overlay(picture: Picture, sprite: Array, left: int, top: int) -> None:
-    """Blend an RGBA sprite into the picture; it may hang over the edge."""
-    target = picture[max(top, 0) : max(top + sprite.shape[0], 0), max(left, 0) : max(left + sprite.shape[1], 0)]
-    if target.size:
-        shown = sprite[max(-top, 0) :, max(-left, 0) :][: target.shape[0], : target.shape[1]]
-        alpha = shown[..., 3].astype(np.float32) / 255
-        target[:] = cv2.blendLinear(np.ascontiguousarray(shown[..., :3]), target, alpha, 1 - alpha)

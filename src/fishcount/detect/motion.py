@@ -4,6 +4,7 @@ Everything is divided by the scene's contrast and matched in exposure, so that m
 and a camera that changes its gain all look alike.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,10 +12,9 @@ import cv2
 import numpy as np
 
 from fishcount.geometry import Array, Picture
+from fishcount.video.scene import median_picture
 
 PLANES = 8
-STRIDE = 8
-"""Pixels to a cell of the network's output."""
 _LEVELS = np.arange(256, dtype=np.float32)
 
 
@@ -27,7 +27,28 @@ class Moment(NamedTuple):
     after: Picture
 
     def thumbnails(self) -> "Moment":
-        return Moment(*(cv2.resize(picture, (24, 16), interpolation=cv2.INTER_NEAREST_EXACT) for picture in self))
+        return Moment(*map(thumbnail, self))
+
+
+def thumbnail(picture: Picture) -> Picture:
+    """Enough pixels to measure the light on."""
+    return cv2.resize(picture, (24, 16), interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def moment_of_still(pictures: Sequence[Picture], thumbnails: Sequence[Picture]) -> Moment:
+    """The moment of the first picture, given the other stills of its scene, nearest first, and all their thumbnails.
+
+    Minutes lie between stills, so each is first matched to this one's colour.
+    """
+    still, others = pictures[0], []
+    for picture, small in zip(pictures[1:], thumbnails[1:], strict=True):
+        gains = np.median((thumbnails[0] + 4.0) / (small + 4.0), axis=(0, 1))
+        others.append(cv2.transform(picture, np.column_stack([np.diag(gains), 4 * gains - 4])))
+    if not others:
+        return Moment(still, still, still, still)
+    # A median wants an odd number of pictures.
+    background = median_picture(others if len(others) % 2 else [still, *others])
+    return Moment(still, background, others[0], others[:2][-1])
 
 
 @dataclass(frozen=True)

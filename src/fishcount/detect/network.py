@@ -9,7 +9,7 @@ import numpy as np
 from onnxruntime import InferenceSession
 
 from fishcount.detect.motion import Light, Moment, motion_planes
-from fishcount.detect.votes import cell_votes, elected
+from fishcount.detect.votes import cell_votes, merge_boxes
 from fishcount.errors import FishcountError
 from fishcount.geometry import Array, Picture, clip, resize, size_within
 from fishcount.runtime import in_threads, session_of
@@ -56,28 +56,39 @@ class Network:
         return self._boxes(session_of(self.weights), Moment(*(resize(one, *size) for one in pictures)), pictures[0])
 
     def _size_for(self, picture: Picture) -> list[int]:
-        return _in_whole_strides(np.array(size_within(picture.shape[1], picture.shape[0], self.pixels)))
+        return in_whole_strides(np.array(size_within(picture.shape[1], picture.shape[0], self.pixels)))
 
     def _boxes(self, session: InferenceSession, moment: Moment, original: Picture) -> Array:
         height, width = moment.frame.shape[:2]
         votes = self._votes(session, moment, Light.of(moment.thumbnails()))
-        found = elected(votes, self.lowest_score)
+        found = merge_boxes(votes, self.lowest_score)
         found[:, :4] = clip(found[:, :4], width, height) * ((original.shape[1] / width, original.shape[0] / height) * 2)
         return found[found[:, 2:4].min(axis=1) >= 2]
 
     def _votes(self, session: InferenceSession, moment: Moment, light: Light) -> Array:
         """The network sees only parts of a very large fish, so at any sign of one it also looks at half the size."""
-        scores, sides = session.run(None, {"planes": motion_planes(moment, light)[None]})
-        votes, size = cell_votes(scores[0], sides[0], 0.8 * self.lowest_score), np.array(moment.frame.shape[1::-1])
+        size = np.array(moment.frame.shape[1::-1])
+        outputs = session.run(_level_outputs(session), {"planes": motion_planes(moment, light)[None]})
+        votes = np.vstack(
+            [
+                cell_votes(scores[0], sides[0], int(size[0]) // scores.shape[2], 0.8 * self.lowest_score)
+                for scores, sides in zip(outputs[::2], outputs[1::2], strict=True)
+            ]
+        )
         if size.min() < _LOWEST_HALVED or votes[votes[:, 4] > _SIGN_OF_LARGE, 2:4].max(initial=0) < _LARGE:
             return votes
-        half = _in_whole_strides(size / 2)
+        half = in_whole_strides(size / 2)
         coarse = self._votes(session, Moment(*(resize(picture, *half) for picture in moment)), light)
         coarse[:, :4] *= np.tile(size / half, 2)
         return np.vstack([votes, coarse[coarse[:, 2:4].max(axis=1) > _LARGE]])
 
 
-def _in_whole_strides(size: Array) -> list[int]:
+def _level_outputs(session: InferenceSession) -> list[str]:
+    """The names of each level's scores and sides, in turn."""
+    return [output.name for output in session.get_outputs() if output.name.startswith(("scores", "sides"))]
+
+
+def in_whole_strides(size: Array) -> list[int]:
     return (np.maximum(np.ceil(size / _COARSEST_STRIDE - 0.25), 2) * _COARSEST_STRIDE).astype(int).tolist()
 
 

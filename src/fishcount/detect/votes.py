@@ -3,25 +3,24 @@
 import cv2
 import numpy as np
 
-from fishcount.detect.motion import STRIDE
 from fishcount.geometry import Array, areas, iou, shared_area
 
 _MOST_CELLS = 3000
 _SAME_FISH, _VOTERS, _INSIDE = 0.45, 0.55, 0.85
 
 
-def cell_votes(scores: Array, sides: Array, lowest_score: float) -> Array:
-    """Rows of x, y, w, h, score."""
+def cell_votes(scores: Array, sides: Array, stride: int, lowest_score: float) -> Array:
+    """Rows of x, y, w, h, score, from one level of the network, whose cells are `stride` pixels wide."""
     rows, columns = np.nonzero(scores > lowest_score)
     if len(rows) > _MOST_CELLS:
         best = np.argsort(-scores[rows, columns], kind="stable")[:_MOST_CELLS]
         rows, columns = rows[best], columns[best]
     left, top, right, bottom = sides[:, rows, columns]
-    x, y = STRIDE * (columns + 0.5) - left, STRIDE * (rows + 0.5) - top
+    x, y = stride * (columns + 0.5) - left, stride * (rows + 0.5) - top
     return np.array([x, y, left + right, top + bottom, scores[rows, columns]]).T
 
 
-def elected(votes: Array, lowest_score: float) -> Array:
+def merge_boxes(votes: Array, lowest_score: float) -> Array:
     """One row for each fish, best first."""
     boxes, score = votes[:, :4], votes[:, 4]
     leaders = np.asarray(cv2.dnn.NMSBoxes(boxes.tolist(), score.tolist(), lowest_score, _SAME_FISH), int)

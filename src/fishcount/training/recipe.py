@@ -25,6 +25,8 @@ class Source:
     """Patterns for labels that are not fish."""
     crowds: tuple[str, ...] = ()
     """Patterns for labels whose one box holds many fish; such areas are neither fish nor water."""
+    clarity: bool = False
+    """Whether its labellers boxed just the fish that were clear enough to name, so that it can teach `clarity`."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,10 @@ class Recipe:
     sources: tuple[Source, ...]
     backbone: str | None = None
     """A timm model to start from. Without one, training starts from the weights of an existing model."""
+    strong_backbone: str | None = None
+    """A timm model to start the strong detector from, instead of an existing model's."""
     detector_steps: int = 3000
+    strong_steps: int = 0
     identifier_steps: int = 2000
     learning_rate: float = 0.0005
     hold_out_share: float = 0.15

@@ -10,7 +10,7 @@ from fishcount.survey.counting import PathLike, as_paths
 from fishcount.training.recipe import Recipe, Source, read_recipe
 
 if TYPE_CHECKING:
-    from fishcount.training.tuning import Tuned
+    from fishcount.training.siani.tuning import Tuned
 
 
 def train(
@@ -42,15 +42,15 @@ def train(
         raise FishcountError("steps must be 1 or more, and goes with full")
     check_model_folder(folder)
     if method == "siani":
-        from fishcount.training.siani import train_siani
+        from fishcount.training.siani.train import train_siani
 
         return train_siani(recipe.sources, folder, **siani)
     if not full:
-        from fishcount.training.teaching import teach
+        from fishcount.training.teach.teaching import teach
 
         return teach(recipe.sources, folder, base)
     try:
-        from fishcount.training.full import train_fully
+        from fishcount.training.networks.full import train_fully
     except ModuleNotFoundError as error:
         raise FishcountError(f"full training needs {error.name}: install fishcount with its train extra") from error
     return train_fully(recipe, folder, base, steps)
@@ -60,7 +60,7 @@ def tune(
     sources: PathLike | Iterable[PathLike], detector: str, *, trials: int = 40, fixed: Mapping[str, Any] | None = None
 ) -> "Tuned":
     """Search for the parameters with which a classic detector does best on labelled videos, but for `fixed` ones."""
-    from fishcount.training import tuning
+    from fishcount.training.siani import tuning
 
     return tuning.tune(_recipe(as_paths(sources)).sources, detector, trials=trials, fixed=fixed)
 

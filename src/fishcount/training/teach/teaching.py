@@ -13,10 +13,10 @@ from fishcount.identify.head import Head
 from fishcount.model import HEAD, Model
 from fishcount.species import NOT_FISH, UNIDENTIFIED, spellings
 from fishcount.survey.survey import Survey
-from fishcount.training.crops import NO_CLIP, chosen_crops
-from fishcount.training.heads import Lessons, cross_validate, fit_head
+from fishcount.training.data.crops import NO_CLIP, chosen_crops
+from fishcount.training.data.sources import gather, is_survey
 from fishcount.training.recipe import Source
-from fishcount.training.sources import gather, is_survey
+from fishcount.training.teach.heads import Lessons, cross_validate, fit_head
 from fishcount.video.scene import spread
 
 BASE_HEAD = "base-head.npz"

@@ -7,8 +7,8 @@ import numpy as np
 
 from fishcount.geometry import Array
 from fishcount.identify.descriptors import SIDE, grey_squares
-from fishcount.training.crops import chosen_crops
-from fishcount.training.sources import Material
+from fishcount.training.data.crops import chosen_crops
+from fishcount.training.data.sources import Material
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ from fishcount.formats.labels import BOX
 from fishcount.geometry import Array, Picture, clip, crop
 from fishcount.pictures import is_picture, read_picture
 from fishcount.species import NOT_FISH, UNIDENTIFIED, spellings
-from fishcount.training.sources import CROWD, Material
-from fishcount.training.specimens import fish_in_crop
+from fishcount.training.data.sources import CROWD, Material
+from fishcount.training.data.specimens import fish_in_crop
 from fishcount.video.decode import read_frames
 from fishcount.video.scene import spread
 from fishcount.video.timeline import read_timeline

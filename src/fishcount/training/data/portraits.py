@@ -6,19 +6,18 @@ from collections.abc import Collection, Sequence
 import cv2
 import numpy as np
 
-from fishcount.demo.drawing import LOOKS, draw_fish, draw_reef, overlay
 from fishcount.geometry import Array, Picture, centres, resize
 from fishcount.identify.framing import CROP_MARGIN, CROP_SIDE
 from fishcount.pictures import decode_picture, encode_jpeg
 from fishcount.species import NOT_FISH, UNIDENTIFIED
-from fishcount.training.augment import add_noise, log_uniform, oval, random_water
-from fishcount.training.specimens import Specimen
+from fishcount.training.data.augment import add_noise, log_uniform, oval, random_water
+from fishcount.training.data.specimens import Specimen
 
 _SPARE_PROTOTYPES = 8
 """Strangers and things that are not fish each have several, as neither has one look."""
 _SHARES = {"named crop": 0.29, "named box": 0.27, "other species": 0.17, UNIDENTIFIED: 0.11, NOT_FISH: 0.06}
 _SHARES["mistake"] = 0.1
-_REPAINTED, _DRAWN = 0.07, 0.012
+_REPAINTED = 0.07
 CROP_GROUP = ""
 """The group of loose crops, whose recording is unknown."""
 
@@ -60,8 +59,7 @@ class PortraitMaker:
         return np.stack(pictures), np.stack([self._allowed[name] for name in species])
 
     def make(self, rng: np.random.Generator) -> tuple[Picture, str]:
-        drawn = rng.random() < _DRAWN
-        specimen = _drawn(rng) if drawn else self._specimens[int(np.searchsorted(self._weights, rng.random()))]
+        specimen = self._specimens[int(np.searchsorted(self._weights, rng.random()))]
         species = specimen.species if specimen.species in self._allowed else UNIDENTIFIED
         view = _view(specimen.box, rng)
         picture = _warp(specimen.picture, view)
@@ -78,14 +76,6 @@ class PortraitMaker:
             picture = cv2.blendLinear(picture if is_named else _lit_like(picture, scenery), scenery, shape, 1 - shape)
         water = random_water(rng, cast=0.08 if is_named else 0.11, grey=0.05 if is_named else 0.1)
         return _degrade(cv2.transform(picture, water), rng), species
-
-
-def _drawn(rng: np.random.Generator) -> Specimen:
-    species, reef = str(rng.choice(list(LOOKS))), draw_reef(96, 96, rng)
-    fish = draw_fish(species, int(rng.integers(36, 70)), rng.uniform(0, 7))
-    left, top = rng.integers(8, np.subtract(88, fish.shape[1::-1]))
-    overlay(reef, fish, left, top)
-    return Specimen(reef, np.array([left, top, *fish.shape[1::-1]], float), species, "drawn")
 
 
 def _view(box: Array, rng: np.random.Generator) -> Array:

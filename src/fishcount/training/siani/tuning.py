@@ -22,8 +22,8 @@ from fishcount.geometry import Array, Picture
 from fishcount.pictures import is_picture
 from fishcount.scores import detection_scores, match_boxes
 from fishcount.species import NOT_FISH
+from fishcount.training.data.sources import CROWD, Clip, gather
 from fishcount.training.recipe import Source
-from fishcount.training.sources import CROWD, Clip, gather
 from fishcount.video.decode import Frame, read_frames
 from fishcount.video.scene import sample_scene, spread
 from fishcount.video.timeline import read_timeline

@@ -1,18 +1,20 @@
 """Labelled clips, decoded once into files that training reads at random."""
 
 import hashlib
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from fishcount.formats.labels import BOX
-from fishcount.geometry import Array, clip, resize, size_within
+from fishcount.geometry import Array, Picture, clip, resize, size_within
 from fishcount.pictures import is_picture, read_picture
-from fishcount.training.sources import Clip
+from fishcount.training.data.sources import Clip
 from fishcount.video.decode import read_frames
+from fishcount.video.files import natural_order
 from fishcount.video.scene import median_picture, spread
+from fishcount.video.stills import scene_fingerprint, scene_neighbours
 from fishcount.video.timeline import read_timeline
 
 _STORED_PIXELS = 960 * 544
@@ -33,9 +35,22 @@ class Footage:
     boxes: Array
     species: Array
     only_clear_fish: bool
+    neighbours: Sequence[Picture] = ()
+    """Of a still: others that show its scene, nearest first."""
 
 
-def load_footage(source: Clip, cache: Path) -> Footage:
+def load_footage(clips: Sequence[Clip], cache: Path) -> list[Footage]:
+    """A source's videos, then its stills. Decoded videos are kept in `cache`."""
+    loaded = [_load(clip, cache) for clip in sorted(clips, key=lambda clip: natural_order(clip.path))]
+    stills = [footage for footage in loaded if not footage.backgrounds]
+    fingerprints = np.array([scene_fingerprint(still.frames[0]) for still in stills])
+    for number, still in enumerate(stills):
+        others = [stills[other].frames[0] for other in scene_neighbours(fingerprints, number)]
+        stills[number] = replace(still, neighbours=[other for other in others if other.shape == still.frames[0].shape])
+    return [footage for footage in loaded if footage.backgrounds] + stills
+
+
+def _load(source: Clip, cache: Path) -> Footage:
     if is_picture(source.path):
         picture = read_picture(source.path)
         width, height = picture.shape[1::-1]

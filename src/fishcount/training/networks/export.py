@@ -1,6 +1,5 @@
-"""From trained networks to a model's files: 8-bit ONNX for counting, and 16-bit weights for further training."""
+"""From trained networks to the 8-bit ONNX files that counting runs."""
 
-import io
 import logging
 import tempfile
 import warnings
@@ -17,26 +16,32 @@ from torch import Tensor, nn
 from fishcount.detect.motion import PLANES
 from fishcount.geometry import Array
 from fishcount.identify.framing import CROP_SIDE
-from fishcount.training.networks import PLANE_SCALE, Detector, Identifier
+from fishcount.training.networks.detector import PLANE_SCALE, DetectorNetwork
+from fishcount.training.networks.identifier import IdentifierNetwork
+
+RANGE_BATCHES = 24
+"""Enough examples to measure the range of each layer's values on."""
 
 
 class _Cells(nn.Module):
-    def __init__(self, net: Detector) -> None:
+    def __init__(self, net: DetectorNetwork) -> None:
         super().__init__()
         self.net = net
 
-    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        logits, sides = self.net.cells(features)
-        return logits.sigmoid(), sides
+    def forward(self, features: Tensor) -> list[Tensor]:
+        levels = self.net.levels(features)
+        return [output for fish, sides, clarity in levels for output in (fish.sigmoid(), sides, clarity.sigmoid())]
 
 
-def detector_onnx(net: Detector, samples: Iterable[Array]) -> bytes:
+def detector_onnx(net: DetectorNetwork, samples: Iterable[Array]) -> bytes:
     """`samples` are batches of motion planes, on which the range of each layer's values is measured."""
     free = {0: "batch", 2: "height", 3: "width"}
-    graph = _traced(_Cells(net), torch.zeros(1, PLANES, 64, 96), "features", free, ["scores", "sides"])
+    outputs = [f"{name}_{stride}" for stride in net.shape.strides for name in ("scores", "sides", "clarity")]
+    graph = _traced(_Cells(net), torch.zeros(1, PLANES, 64, 96), "features", free, outputs)
     features = ((batch.transpose(0, 3, 1, 2).astype(np.float32) - 128) * np.float32(PLANE_SCALE) for batch in samples)
     as_stored = {"features": [{"scale": np.array(PLANE_SCALE, np.float32), "zero_point": np.array(128, np.uint8)}]}
-    last = [node.name for node in graph.graph.node if node.op_type == "Conv"][-2:]
+    # The layers that give the answers stay exact, or boxes would move in visible steps.
+    last = [node.name for node in graph.graph.node if node.op_type == "Conv" and ".answer." in node.input[1]]
     graph = _quantised(graph, "features", features, last, as_stored)
     # The planes already are the 8-bit values that the first layer wants, so they go in as they are.
     entry = next(node for node in graph.graph.node if node.input[:1] == ["features"])
@@ -46,28 +51,13 @@ def detector_onnx(net: Detector, samples: Iterable[Array]) -> bytes:
     return graph.SerializeToString()
 
 
-def identifier_onnx(net: Identifier, samples: Iterable[Array]) -> bytes:
+def identifier_onnx(net: IdentifierNetwork, samples: Iterable[Array]) -> bytes:
     example = torch.zeros(2, CROP_SIDE, CROP_SIDE, 3, dtype=torch.uint8)
     graph = _traced(net, example, "crops", {0: "batch"}, ["embeddings"])
     kinds = [node.op_type for node in graph.graph.node]
     # The framing's own sums come before the first convolution, and stay exact.
     exact = [node.name for node in graph.graph.node[: kinds.index("Conv")]]
     return _quantised(graph, "crops", samples, exact, {}).SerializeToString()
-
-
-def weights_npz(**nets: nn.Module) -> bytes:
-    arrays: dict[str, Any] = {
-        f"{name}/{key}": (value.half() if value.ndim > 1 else value).contiguous().numpy()
-        for name, net in nets.items()
-        for key, value in net.state_dict().items()
-    }
-    np.savez_compressed(buffer := io.BytesIO(), **arrays)
-    return buffer.getvalue()
-
-
-def saved_weights(path: Path, name: str) -> dict[str, Tensor]:
-    with np.load(path) as saved:
-        return {key.split("/")[1]: torch.from_numpy(saved[key]) for key in saved.files if key.startswith(f"{name}/")}
 
 
 def _traced(net: nn.Module, example: Tensor, name: str, free: dict[int, str], outputs: list[str]) -> onnx.ModelProto:
@@ -104,7 +94,7 @@ def _quantised(
                 graph,
                 path := Path(folder, "8-bit.onnx"),
                 _Samples(name, samples),
-                op_types_to_quantize=["Conv", "Add", "Relu", "Resize"],
+                op_types_to_quantize=["Conv", "Add", "Relu", "Resize", "MaxPool"],
                 per_channel=True,
                 # Weights of 7 bits cannot overflow on processors that lack VNNI.
                 reduce_range=True,

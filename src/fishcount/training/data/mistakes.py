@@ -9,8 +9,8 @@ import numpy as np
 from fishcount.detect.network import Network
 from fishcount.geometry import areas, shared_area
 from fishcount.species import NOT_FISH
-from fishcount.training.footage import Footage
-from fishcount.training.specimens import Specimen, cut_specimen
+from fishcount.training.data.footage import Footage
+from fishcount.training.data.specimens import Specimen, cut_specimen
 from fishcount.video.scene import spread
 
 _LOWEST_SCORE = 0.1

@@ -1,27 +1,36 @@
-"""The training loop of both networks. It resumes from its last checkpoint."""
+"""The training loop of every network. It resumes from its last checkpoint."""
 
 import copy
 import logging
+import sys
 import time
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.utils.data import DataLoader, Dataset
 
 from fishcount.geometry import Array
 
 Net = TypeVar("Net", bound=nn.Module)
+BatchMaker = Callable[[np.random.Generator], Sequence[Array]]
 _CHECKPOINT_S = 60
-_WARM_UP, _COOL_DOWN = 0.01, 0.4
+_WARM_UP, _COOL_DOWN = 0.1, 0.4
+"""Shares of the steps over which the learning rate rises from nothing, and falls to nothing."""
+_LONGEST_WARM_UP = 200
+_BACKBONE_PACE = 0.4
+"""A detector's backbone learns more slowly than its new layers, and so keeps more of what serves it in other seas."""
 log = logging.getLogger(__name__)
 
 
 def fit(
     net: Net,
-    batch: Callable[[np.random.Generator], Sequence[Array]],
+    batch: BatchMaker,
     loss_of: Callable[..., Tensor],
     *,
     steps: int,
@@ -34,11 +43,7 @@ def fit(
     torch.set_flush_denormal(True)
     net = net.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     average = copy.deepcopy(net).requires_grad_(False)
-    groups = [
-        {"params": [p for p in net.parameters() if (p.ndim > 1) == decays], "weight_decay": 0.03 * decays}
-        for decays in (True, False)
-    ]
-    optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
+    optimiser = torch.optim.AdamW(_parameter_groups(net), betas=(0.9, 0.99), fused=True)
     parts = {"net": net, "average": average, "optimiser": optimiser}
     first = 0
     if checkpoint.exists():
@@ -52,10 +57,10 @@ def fit(
         else device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     )
     saved_at, losses = time.monotonic(), []
-    for step in range(first, steps):
+    for step, tensors in enumerate(_batches(batch, seed, range(first, steps), device), first):
+        pace = min(1, (step + 1) / min(_WARM_UP * steps, _LONGEST_WARM_UP), (steps - step) / (_COOL_DOWN * steps))
         for group in optimiser.param_groups:
-            group["lr"] = learning_rate * min(1, (step + 1) / (_WARM_UP * steps), (steps - step) / (_COOL_DOWN * steps))
-        tensors = [torch.from_numpy(array).to(device) for array in batch(np.random.default_rng([seed, step]))]
+            group["lr"] = learning_rate * pace * group["pace"]
         with torch.autocast(device.type, torch.bfloat16, enabled=in_16_bits):
             loss = loss_of(net, *tensors)
         loss.backward()
@@ -72,6 +77,33 @@ def fit(
             log.info("%s: step %d of %d, loss %.3f", checkpoint.stem, step + 1, steps, np.mean(losses))
             saved_at, losses = time.monotonic(), []
     return average.cpu().eval()
+
+
+def _parameter_groups(net: nn.Module) -> list[dict[str, Any]]:
+    """Biases and scales do not decay."""
+    groups = defaultdict(list)
+    for name, parameter in net.named_parameters():
+        groups[0.03 * (parameter.ndim > 1), _BACKBONE_PACE if name.startswith("stages.") else 1].append(parameter)
+    return [{"params": group, "weight_decay": decay, "pace": pace} for (decay, pace), group in groups.items()]
+
+
+@dataclass(frozen=True)
+class _Steps(Dataset):
+    batch: BatchMaker
+    seed: int
+
+    def __getitem__(self, step: int) -> list[Array]:
+        return list(self.batch(np.random.default_rng([self.seed, step])))
+
+
+def _batches(batch: BatchMaker, seed: int, steps: range, device: torch.device) -> Iterator[list[Tensor]]:
+    """A GPU would wait for its examples, so the idle cores make them, where they can share the footage by forking."""
+    workers = torch.get_num_threads() if device.type != "cpu" and sys.platform == "linux" else 0
+    context = "fork" if workers else None
+    for tensors in DataLoader(
+        _Steps(batch, seed), None, sampler=steps, num_workers=workers, multiprocessing_context=context
+    ):
+        yield [tensor.to(device) for tensor in tensors]
 
 
 def _blend(average: nn.Module, net: nn.Module, share: float) -> None:

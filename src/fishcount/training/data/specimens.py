@@ -8,8 +8,8 @@ import numpy as np
 
 from fishcount.geometry import Array, Picture, areas, resize, shared_area, size_within
 from fishcount.species import NOT_FISH
-from fishcount.training.footage import Footage
-from fishcount.training.sources import CROWD
+from fishcount.training.data.footage import Footage
+from fishcount.training.data.sources import CROWD
 from fishcount.video.scene import spread
 
 _MARGIN = 0.3

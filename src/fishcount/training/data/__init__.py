@@ -1,0 +1,1 @@
+"""Training data: finding labelled footage and crops, and making examples of them."""

@@ -1,0 +1,1 @@
+"""Training the networks with torch, which only `train --full` needs."""

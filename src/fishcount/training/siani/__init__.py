@@ -1,0 +1,1 @@
+"""Training the SIANI classifiers, and tuning the classic detectors."""

@@ -1,0 +1,1 @@
+"""Teaching species: a new head over the embeddings of a trained identifier."""

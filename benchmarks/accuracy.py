@@ -15,8 +15,8 @@ import polars as pl
 from common import parser_for, show
 
 import fishcount
-from fishcount.evaluation import paired_boxes
-from fishcount.scores import match_boxes
+from fishcount.evaluation.evaluate import paired_boxes
+from fishcount.evaluation.scores import match_boxes
 from fishcount.species import UNIDENTIFIED
 
 WITH_FISH, UNCLEAR = ("22-36-47", "22-43-40"), ("15-05-36", "22-44-15")

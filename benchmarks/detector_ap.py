@@ -12,6 +12,7 @@ from common import parser_for
 
 from fishcount.detect.motion import Light, Moment, moment_of_still, motion_planes, thumbnail
 from fishcount.detect.network import in_whole_strides
+from fishcount.detect.settings import NetworkSettings
 from fishcount.detect.votes import cell_votes, merge_boxes
 from fishcount.geometry import iou, resize
 from fishcount.training.data.footage import load_footage
@@ -46,10 +47,10 @@ def detect(net, moment, zoom):
     with torch.no_grad(), torch.autocast("cpu", torch.bfloat16, enabled=torch.cpu._is_avx512_bf16_supported()):
         levels = net(torch.from_numpy(motion_planes(moment, Light.of(moment.thumbnails())))[None])
     votes = [
-        cell_votes(level.fish[0].sigmoid().numpy(), level.sides[0].numpy(), stride, 0.05)
+        cell_votes(level.fish[0].sigmoid().numpy(), level.sides[0].numpy(), stride, 0.05, NetworkSettings())
         for level, stride in zip(levels, net.shape.strides, strict=True)
     ]
-    return merge_boxes(np.vstack(votes), 0.05) * (*np.tile(size / shown, 2), 1)
+    return merge_boxes(np.vstack(votes), 0.05, NetworkSettings()) * (*np.tile(size / shown, 2), 1)
 
 
 def matched(found, boxes):
@@ -82,7 +83,7 @@ def score(net, clips, zoom=1):
 if __name__ == "__main__":
     parser = parser_for(__doc__, PARTS)
     parser.add_argument("checkpoints", type=Path, nargs="+")
-    parser.add_argument("--backbone", default="resnet18.a1_in1k", help="the strong detector's")
+    parser.add_argument("--backbone", default="tf_efficientnetv2_b0.in1k", help="the strong detector's")
     parser.add_argument("--zoom", type=float, default=1, help="how much larger the network sees each picture")
     options = parser.parse_args()
     torch.set_num_threads(1)

@@ -17,13 +17,14 @@ from typing import Any
 import numpy as np
 
 import fishcount
+from fishcount.batch.tasks import index_video
 from fishcount.formats.reading import read_labels
 from fishcount.pipeline.analysis import BOX, FRAME, TRACK, Analysis
-from fishcount.storage import load_arrays
-from fishcount.survey.records import Record, Settings, Video
+from fishcount.pipeline.index import index_summary, signature_of
+from fishcount.pipeline.records import Record, Video
+from fishcount.survey.manifest import Settings
 from fishcount.survey.store import Store
-from fishcount.survey.tasks import SUMMARY, index_video
-from fishcount.video.deployments import Design
+from fishcount.video.deployments import SamplingSettings
 from fishcount.video.encode import write_video
 
 FORMATS = ("csv", "parquet", "viame", "mot", "cvat", "lifeclef", "coco", "yolo")
@@ -34,11 +35,11 @@ def make_survey(folder: Path) -> fishcount.Survey:
     store, rng = Store(folder / "survey"), np.random.default_rng(0)
     model, clip = store.keep_model(fishcount.Model.load()), folder / "clip.mp4"
     write_video(clip, ((frame / RATE, np.zeros((96, 160, 3), np.uint8)) for frame in range(FRAMES)), RATE)
-    index_video(1, clip, store.path_of("index", "clip"))
-    known = load_arrays(store.path_of("index", "clip"), *SUMMARY)
+    index_video(1, clip, index := store.path_of("index", signature_of(clip)))
+    known = index_summary(index)
     frames = np.array([(0, frame, frame / RATE, 1 / RATE) for frame in range(FRAMES)], FRAME)
     boxes, tracks = np.zeros(FRAMES * FISH, BOX), np.zeros(FRAMES * FISH // TRACK_FRAMES, TRACK)
-    boxes["at"], boxes["track"] = np.arange(len(boxes)) % FRAMES, np.arange(len(boxes)) // TRACK_FRAMES
+    boxes["frame_row"], boxes["track"] = np.arange(len(boxes)) % FRAMES, np.arange(len(boxes)) // TRACK_FRAMES
     boxes["box"], boxes["score"] = rng.uniform(5, 45, (len(boxes), 4)), rng.uniform(0.3, 1, len(boxes))
     tracks["size"], tracks["crops"] = 40, 1
     species = model.head.weights[np.isin(model.head.classes, model.species)]
@@ -47,9 +48,9 @@ def make_survey(folder: Path) -> fishcount.Survey:
     records = []
     for name in (f"dive{number}" for number in range(VIDEOS)):
         (path := folder / f"{name}.mp4").hardlink_to(clip)
-        video = Video(str(path), analysed_s=known["duration_s"], stat=[path.stat().st_size], index="clip", **known)
-        records.append(Record(name, [video], Design(), {}, "all", [], [0, video.duration_s]))
-    return fishcount.Survey.save(store.survey, Settings(labels="made up"), model, records, [], False)
+        video = Video(str(path), analysed_s=known["duration_s"], stat=[path.stat().st_size], index=index.stem, **known)
+        records.append(Record(name, [video], SamplingSettings(), {}, "all", [], [0, video.duration_s]))
+    return fishcount.Survey.save(store.survey, Settings(labels="made up", model=model.path.name), records)
 
 
 def timed(work: Callable[[], Any]) -> tuple[Any, str]:

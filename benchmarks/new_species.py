@@ -14,12 +14,12 @@ import polars as pl
 from common import cost_of, parser_for, show
 
 import fishcount
-from fishcount.evaluation import paired_boxes
+from fishcount.evaluation.evaluate import paired_boxes
+from fishcount.evaluation.scores import match_boxes
 from fishcount.identify import load_identifier
-from fishcount.scores import match_boxes
 from fishcount.species import UNIDENTIFIED, spellings
 from fishcount.training.recipe import Source
-from fishcount.training.teach.heads import Lessons, fit_head
+from fishcount.training.teach.heads import LabelledEmbeddings, fit_head
 from fishcount.training.teach.teaching import embedded_crops
 from fishcount.video.scene import spread
 
@@ -33,7 +33,7 @@ def labelled_tracks(given: argparse.Namespace, part: str) -> pl.DataFrame:
     output = given.work / f"left-out-{part.replace('/', '-')}"
     survey = fishcount.identify(videos, folder, output, model=given.left_out, jobs=given.jobs)
     found, labelled, _ = paired_boxes(survey, folder)
-    partner, embeddings = match_boxes(found, labelled), np.vstack([s.analysis.embeddings for s in survey.samples()])
+    partner, embeddings = match_boxes(found, labelled), np.vstack([s.analysis.embeddings for s in survey.all_tracks()])
     labels = labelled["species"].filter(partner >= 0)
     labels = labels.replace(spellings(labels.unique(), fishcount.Model.load().species))
     tracks = found[partner[partner >= 0]].with_columns(label=labels).group_by("track", maintain_order=True)
@@ -63,7 +63,9 @@ def learned(title: str, examples: pl.DataFrame, tested: pl.DataFrame, model: fis
             few = (
                 examples.sample(fraction=1, shuffle=True, seed=seed).group_by("label", maintain_order=True).head(count)
             )
-            lessons = Lessons(few["embedding"].to_numpy(), np.array(few["label"].to_list()), np.full(len(few), ""))
+            lessons = LabelledEmbeddings(
+                few["embedding"].to_numpy(), np.array(few["label"].to_list()), np.full(len(few), "")
+            )
             guesses = fit_head(lessons, model.head).judge(tested["embedding"].to_numpy()).likely_species
             accuracies.append(np.average(guesses == tested["label"].to_numpy(), weights=tested["boxes"]))
         scope = f"{tested['label'].n_unique()} species among {examples['label'].n_unique()} taught"

@@ -16,9 +16,9 @@ from pathlib import Path
 import numpy as np
 from paper_steps import Experiments
 
+from fishcount.evaluation.scores import counting_scores, detection_scores, match_boxes
 from fishcount.identify.descriptors import DESCRIPTORS, SIDE
 from fishcount.identify.fusion import Fusion
-from fishcount.scores import counting_scores, detection_scores, match_boxes
 from fishcount.training.siani.train import MAX_PER_SPECIES, SUBMITTED
 
 Rows = Iterator[Sequence[object]]

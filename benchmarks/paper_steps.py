@@ -11,7 +11,7 @@ import polars as pl
 
 import fishcount
 from fishcount.detect import make_detector
-from fishcount.formats.labels import BOX
+from fishcount.formats.boxes.labels import BOX_COLUMNS
 from fishcount.geometry import Array
 from fishcount.identify.fusion import DETAIL, Fusion, features, margins
 from fishcount.model import Model
@@ -77,7 +77,7 @@ class Experiments:
                         read_frames(timeline, np.flatnonzero(minute_of == minute)), scene
                     ):
                         rows += [(number, frame.index, *box[:4]) for box in boxes.tolist()]
-            return dict(zip(("clip", "frame", *BOX), np.array(rows).reshape(-1, 6).T, strict=True))
+            return dict(zip(("clip", "frame", *BOX_COLUMNS), np.array(rows).reshape(-1, 6).T, strict=True))
 
         table = pl.DataFrame(self._cached(detect, DETECTING, material.source.path, detector, parameters))
         videos = pl.Series("video", [str(clip.path) for clip in material.clips])

@@ -26,9 +26,9 @@ import polars as pl
 from fastapi.testclient import TestClient
 
 import fishcount
-from fishcount.evaluation import paired_boxes
+from fishcount.evaluation.evaluate import paired_boxes
+from fishcount.evaluation.scores import match_boxes
 from fishcount.review.app import make_app
-from fishcount.scores import match_boxes
 from fishcount.species import NOT_FISH
 
 TEACH_AFTER, TARGET_ACTIONS, TARGET_SHARE = 11, 25, 0.85
@@ -42,9 +42,9 @@ class Truth:
     def __init__(self, survey: fishcount.Survey, labels: Path) -> None:
         self.survey, labelled = survey, paired_boxes(survey, labels)[1]
         tables, first = [], 1
-        for site, (sample, table) in enumerate(survey.box_tables(everything=True)):
+        for site, (corrected, table) in enumerate(survey.box_tables(everything=True)):
             tables.append(table.with_columns(site=site, track=pl.col("track") - first))
-            first += len(sample.species)
+            first += len(corrected.species)
         boxes = pl.concat(tables)
         self._loosely = self._tracks(boxes, labelled, _ON_A_FISH)
         self._strictly = self._tracks(boxes.filter(pl.col("species") != NOT_FISH), labelled, 0.5)
@@ -65,7 +65,7 @@ class Truth:
 
     def share_named(self) -> float:
         """Of the found boxes that match a label, by the survey on disk. One that has since been rejected is wrong."""
-        names = [sample.species for sample in fishcount.Survey(self.survey.path).samples()]
+        names = [corrected.species for corrected in fishcount.Survey(self.survey.path).all_tracks()]
         return sum(labels[names[site][track]] for (site, track), labels in self._strictly.items()) / self.found
 
 
@@ -135,7 +135,7 @@ def main() -> None:
     else:
         survey = fishcount.count(folder, output, model=options.model, rate="all", jobs=options.jobs)
     truth, steps = simulate(survey.path, labels, options.actions)
-    tracks = sum(len(sample.species) for sample in survey.samples())
+    tracks = sum(len(corrected.species) for corrected in survey.all_tracks())
     print(f"{tracks} tracks; {truth.found} of {truth.labelled} labelled boxes were found.")
     print(", ".join(f"{number} {action} {share:.2f}" for number, (action, share) in enumerate(steps)))
     reached = next((number for number, (_, share) in enumerate(steps) if share >= TARGET_SHARE), "more")

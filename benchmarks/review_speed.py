@@ -22,15 +22,18 @@ import psutil
 from playwright.sync_api import Page, sync_playwright
 
 from fishcount import Model, Survey
+from fishcount.batch import tasks
 from fishcount.pictures import encode_jpeg
 from fishcount.pipeline.analysis import BOX, FRAME, TRACK, Analysis
-from fishcount.report import write_report
-from fishcount.storage import key_of, load_arrays, save_arrays, write_manifest
-from fishcount.survey import tasks
-from fishcount.survey.records import FORMAT_VERSION, Record, Video
+from fishcount.pipeline.index import index_summary, load_timeline, signature_of
+from fishcount.pipeline.records import Record, Video
+from fishcount.report.files import write_results
+from fishcount.report.page import write_report
+from fishcount.storage import key_of, save_arrays
+from fishcount.survey.manifest import Settings
 from fishcount.survey.store import Store
 from fishcount.video.decode import read_frames
-from fishcount.video.deployments import Design
+from fishcount.video.deployments import SamplingSettings
 
 FRAMES, BOXES_A_TRACK, SPECIES_A_DEPLOYMENT = 18_000, 30, 8
 """Each deployment is an hour at five frames a second."""
@@ -50,10 +53,10 @@ UNTIL_DRAWN = """() => {
 
 def plant(folder: Path, video: Path, deployments: int, tracks: int) -> Survey:
     store, rng = Store(folder), np.random.default_rng(0)
-    model, index = store.keep_model(Model.load()), store.path_of("index", "clip")
+    model, index = store.keep_model(Model.load()), store.path_of("index", signature_of(video))
     tasks.index_video(1, video, index)
-    source = Video(str(video), **load_arrays(index, *tasks.SUMMARY), stat=[video.stat().st_size], index="clip")
-    picture = next(read_frames(tasks.load_timeline(video, index), np.array([0]))).picture
+    source = Video(str(video), **index_summary(index), stat=[video.stat().st_size], index=index.stem)
+    picture = next(read_frames(load_timeline(video, index), np.array([0]))).picture
     portrait = np.frombuffer(encode_jpeg(picture[:84, :112].copy()), np.uint8)
     save_arrays(store.path_of("chunk", "clip"), portraits=portrait, portrait_starts=[0, len(portrait)])
     frames = np.zeros(FRAMES, FRAME)
@@ -62,26 +65,24 @@ def plant(folder: Path, video: Path, deployments: int, tracks: int) -> Survey:
     looks, records = looks / np.linalg.norm(looks, axis=1, keepdims=True), []
     for name in (f"site {number:04}" for number in range(deployments)):
         boxes, rows = np.zeros((tracks, BOXES_A_TRACK), BOX), np.zeros(tracks, TRACK)
-        boxes["at"] = rng.integers(FRAMES - BOXES_A_TRACK, size=(tracks, 1)) + np.arange(BOXES_A_TRACK)
+        boxes["frame_row"] = rng.integers(FRAMES - BOXES_A_TRACK, size=(tracks, 1)) + np.arange(BOXES_A_TRACK)
         boxes["track"], boxes["score"], boxes["box"] = np.arange(tracks)[:, None], 0.9, 30
         boxes["box"][..., :2] = (
             rng.uniform(0, source.height / 2, (tracks, 1, 2)) + 3 * np.arange(BOXES_A_TRACK)[:, None]
         )
-        rows["best_at"], rows["size"], rows["crops"] = boxes["at"][:, 0], 30, 5
+        rows["best_frame_row"], rows["size"], rows["crops"] = boxes["frame_row"][:, 0], 30, 5
         kinds = rng.choice(rng.choice(len(looks), SPECIES_A_DEPLOYMENT, replace=False), tracks)
         embeddings = looks[kinds] + 0.025 * rng.standard_normal((tracks, looks.shape[1]), np.float32)
         Analysis(frames, boxes.ravel(), rows, embeddings.astype(np.float16)).save(
             store.path_of("analysis", key_of(name))
         )
         hour = replace(source, digest=name, duration_s=FRAMES / 5, analysed_s=FRAMES / 5)
-        records.append(Record(name, [hour], Design(), {}, key_of(name), ["clip"], [0, FRAMES / 5]).to_json())
-    about = {"fishcount": "", "folder": str(folder), "settings": {}, "model": model.path.name, "taught": False}
-    write_manifest(folder, "survey", FORMAT_VERSION, about | {"notes": [], "deployments": records})
-    return Survey(folder)
+        records.append(Record(name, [hour], SamplingSettings(), {}, key_of(name), ["clip"], [0, FRAMES / 5]))
+    return Survey.save(folder, Settings(model=model.path.name), records)
 
 
 def time_page(page: Page, survey: Survey) -> None:
-    survey.write_tables()
+    write_results(survey)
     command, started = [sys.executable, "-m", "fishcount", "review", survey.path, "--no-browser"], time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:

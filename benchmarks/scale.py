@@ -15,13 +15,15 @@ from fishcount.demo.clip import CAST
 from fishcount.model import Model
 from fishcount.pictures import encode_jpeg
 from fishcount.pipeline.analysis import FRAME, TRACK, Analysis, box_rows
+from fishcount.pipeline.records import Record, Video
 from fishcount.storage import save_arrays
-from fishcount.survey.records import Record, Settings, Video
+from fishcount.survey.manifest import Settings
 from fishcount.survey.store import Store
 from fishcount.survey.survey import Survey
-from fishcount.video.deployments import Design
+from fishcount.video.deployments import SamplingSettings
 
 DEPLOYMENTS, FRAMES, TRACKS, BOXES_A_TRACK = 1000, 18_000, 400, 50
+WRITE_RESULTS = "import fishcount.report.files as f, sys; f.write_results(f.Survey(sys.argv[1]))"
 
 
 def memory(given: argparse.Namespace) -> None:
@@ -42,21 +44,20 @@ def plant_hours(store: Store) -> None:
     prototypes = (prototypes / np.linalg.norm(prototypes, axis=1, keepdims=True)).astype(np.float16)
     for name in map("{:04d}".format, range(DEPLOYMENTS)):
         tracks = np.full(TRACKS, np.array((0, 1, 40, 5, (0, 0)), TRACK))
-        tracks["best_at"] = np.sort(rng.integers(FRAMES - BOXES_A_TRACK, size=TRACKS))
-        at = (tracks["best_at"][:, None] + np.arange(BOXES_A_TRACK)).ravel()
-        found = rng.uniform((0, 0, 30, 20, 0.5), (1800, 1000, 120, 80, 1), (len(at), 5))
-        boxes = box_rows(at, np.arange(TRACKS).repeat(BOXES_A_TRACK), found)
+        tracks["best_frame_row"] = np.sort(rng.integers(FRAMES - BOXES_A_TRACK, size=TRACKS))
+        frame_row = (tracks["best_frame_row"][:, None] + np.arange(BOXES_A_TRACK)).ravel()
+        found = rng.uniform((0, 0, 30, 20, 0.5), (1800, 1000, 120, 80, 1), (len(frame_row), 5))
+        boxes = box_rows(frame_row, np.arange(TRACKS).repeat(BOXES_A_TRACK), found)
         Analysis(frames, boxes, tracks, rng.choice(prototypes, TRACKS)).save(store.path_of("analysis", name))
         video = Video(f"/footage/{name}.mp4", "ok", "", 0, 3600, 3600, 3600, 1920, 1080, 6 * FRAMES, 1 / 30, 1, name)
-        records.append(Record(name, [video], Design(), {}, name, ["all"], [0, 3600]))
-    Survey.save(store.survey, Settings(), model, records, [], False)
+        records.append(Record(name, [video], SamplingSettings(), {}, name, ["all"], [0, 3600]))
+    Survey.save(store.survey, Settings(model=model.path.name), records)
 
 
 def tables(given: argparse.Namespace) -> None:
     shutil.rmtree(folder := given.work / "thousand", ignore_errors=True)
     plant_hours(Store(folder))
-    (folder / "counts.csv").unlink()
-    cost = cost_of("-c", "import fishcount, sys; fishcount.Survey(sys.argv[1]).write_tables()", folder, module=None)
+    cost = cost_of("-c", WRITE_RESULTS, folder, module=None)
     title = f"Tables and report of {DEPLOYMENTS:,} deployments and {DEPLOYMENTS * TRACKS * BOXES_A_TRACK:,} boxes"
     show(title, f"{cost.seconds:.1f} s, {cost.megabytes:.0f} MB", "30 s, 2000 MB")
     shutil.rmtree(folder)

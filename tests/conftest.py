@@ -1,4 +1,5 @@
 import os
+from concurrent.futures import Future
 from pathlib import Path
 
 import pytest
@@ -25,3 +26,37 @@ def pytest_runtest_makereport(item, call):
     if report.skipped and os.environ.get("FISHCOUNT_SKIP_NOTHING"):
         report.outcome, report.longrepr = "failed", f"skipped where everything must run: {report.longrepr}"
     return report
+
+
+class Workers:
+    """Stands in for the pool of processes: runs each task at once, and can be killed."""
+
+    places = 1
+
+    def __init__(self):
+        self.done, self.killed_after = [], None
+
+    def threads_for(self, tasks):
+        return 1
+
+    def submit(self, function, *arguments):
+        if self.killed_after is not None and len(self.done) >= self.killed_after:
+            raise KeyboardInterrupt
+        self.done.append(function.__name__)
+        future = Future()
+        try:
+            future.set_result(function(*arguments))
+        except Exception as error:
+            future.set_exception(error)
+        return future
+
+    def close(self):
+        self.killed_after = None
+
+
+@pytest.fixture
+def workers(monkeypatch):
+    """Counts run in this process, which is quicker and shows what work they did."""
+    pool = Workers()
+    monkeypatch.setattr("fishcount.batch.counting.LocalPool", lambda jobs: pool)
+    return pool

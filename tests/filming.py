@@ -1,23 +1,27 @@
 """Drawn footage with known fish in it, and surveys with planted tracks."""
 
 from collections import namedtuple
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
 import av
 import numpy as np
 
+from fishcount.batch import tasks
 from fishcount.demo.clip import Swimmer, film
 from fishcount.demo.drawing import draw_fish
 from fishcount.model import Model
 from fishcount.pictures import encode_jpeg
 from fishcount.pipeline.analysis import BOX, FRAME, TRACK, Analysis, box_rows
+from fishcount.pipeline.index import index_summary, load_timeline, signature_of
+from fishcount.pipeline.records import Record, Video
+from fishcount.report.files import write_results
 from fishcount.storage import key_of, save_arrays
-from fishcount.survey import tasks
-from fishcount.survey.records import Record, Settings, Video
+from fishcount.survey.manifest import Settings
 from fishcount.survey.store import Store
 from fishcount.survey.survey import Survey
-from fishcount.video.deployments import Design
+from fishcount.video.deployments import SamplingSettings
 
 HUMBUG, CLOWN = "Dascyllus aruanus", "Amphiprion clarkii"
 SIZE = (256, 160)
@@ -56,7 +60,7 @@ Planted = namedtuple("Planted", "species boxes video embedding", defaults=(0, No
 """`species` may also be "unidentified" or "not a fish". `boxes` maps frames of the deployment's video to x, y, w, h."""
 
 
-def plant_survey(folder, deployments, videos=None, designs=None, columns=None, frames=100, rate=10.0, every=1):
+def plant_survey(folder, deployments, videos=None, samplings=None, columns=None, frames=100, rate=10.0, every=1):
     """A survey whose deployments hold the Planted tracks, made without running a network.
 
     `videos` may give a deployment real files, as chapters; otherwise it has one made-up file of `frames` frames.
@@ -70,11 +74,11 @@ def plant_survey(folder, deployments, videos=None, designs=None, columns=None, f
         for place, path in enumerate((videos or {}).get(name, [None])):
             known, times = vars(made_up) | {"digest": key_of(name), "frame_s": 1 / rate}, np.arange(frames) / rate
             if path:
-                index = store.path_of("index", key_of(path))
+                index = store.path_of("index", signature_of(path))
                 tasks.index_video(1, path, index)
-                known = tasks.load_arrays(index, *tasks.SUMMARY) | {"path": str(path), "index": key_of(path)}
+                known = index_summary(index) | {"path": str(path), "index": index.stem}
                 known |= {"analysed_s": known["duration_s"], "stat": [path.stat().st_size, path.stat().st_mtime_ns]}
-                times = tasks.load_timeline(path, index).times
+                times = load_timeline(path, index).times
             sources.append(video := Video(**known | {"start_s": start_s}))
             rows += [(place, n, start_s + times[n], every * video.frame_s) for n in range(0, len(times), every)]
             start_s += video.duration_s
@@ -82,9 +86,11 @@ def plant_survey(folder, deployments, videos=None, designs=None, columns=None, f
         _planted(np.array(rows, FRAME), fish, model.head).save(store.path_of("analysis", key))
         portrait = np.frombuffer(encode_jpeg(draw_fish(HUMBUG, 64)[..., :3].copy()), np.uint8)
         save_arrays(store.path_of("chunk", key), portraits=portrait, portrait_starts=[0, len(portrait)])
-        design, own = (designs or {}).get(name, Design()), (columns or {}).get(name, {})
-        records.append(Record(name, sources, design, own, key, [key], [0.0, start_s]))
-    return Survey.save(store.survey, Settings(), model, records, [], False)
+        sampling, own = (samplings or {}).get(name, SamplingSettings()), (columns or {}).get(name, {})
+        records.append(Record(name, sources, sampling, own, key, [key], [0.0, start_s]))
+    survey = Survey.save(store.survey, Settings(model=model.path.name), records)
+    write_results(survey)
+    return survey
 
 
 def _planted(frames, fish, head):
@@ -92,9 +98,9 @@ def _planted(frames, fish, head):
     boxes, tracks = [np.zeros(0, BOX)], np.zeros(len(fish), TRACK)
     embeddings = np.zeros((len(fish), head.weights.shape[1]), np.float16)
     for track, one in enumerate(fish):
-        at = np.array([row_of[one.video, frame] for frame in sorted(one.boxes)])
-        boxes.append(box_rows(at, track, np.array([[*one.boxes[frame], 0.9] for frame in sorted(one.boxes)])))
-        tracks[track] = at[0], 1, 40, 1, (0, 0)
+        frame_row = np.array([row_of[one.video, frame] for frame in sorted(one.boxes)])
+        boxes.append(box_rows(frame_row, track, np.array([[*one.boxes[frame], 0.9] for frame in sorted(one.boxes)])))
+        tracks[track] = frame_row[0], 1, 40, 1, (0, 0)
         prototype = head.weights[head.classes.index(one.species)]
         embeddings[track] = prototype / np.linalg.norm(prototype) if one.embedding is None else one.embedding
     return Analysis(frames, np.concatenate(boxes), tracks, embeddings)
@@ -109,3 +115,12 @@ def tables_of(folder):
     """A survey's tables and every box, for comparing one run with another."""
     tables = [(folder / f"{name}.csv").read_text() for name in ("counts", "deployments", "videos")]
     return [*tables, Survey(folder).boxes.write_csv()]
+
+
+def changed_model(folder):
+    """The default model as a later release might ship it: other networks, whose species are called "New ..."."""
+    model = Model.load()
+    classes = tuple(f"New {name}" if name in model.species else name for name in model.head.classes)
+    # This adds a comment to each ONNX file, which gives it another checksum.
+    files = {name: content + b"\x32\x03new" for name, content in model.files("detector", "identifier").items()}
+    return Model.save(folder, model.method, replace(model.head, classes=classes), files, {})

@@ -5,7 +5,9 @@ from fractions import Fraction
 import numpy as np
 from filming import CLOWN, HUMBUG, Planted, encode, plant_survey
 
-from fishcount.survey.corrections import Action, append_action
+from fishcount.corrections.log import append_action
+from fishcount.corrections.make import marks_for
+from fishcount.corrections.marks import Action
 from fishcount.survey.survey import Survey
 
 NTSC = Fraction(30000, 1001)
@@ -23,8 +25,8 @@ def named_survey(folder, deployments, **how):
     unnamed = {name: [fish._replace(species=HUMBUG) for fish in school] for name, school in deployments.items()}
     survey = plant_survey(folder, unnamed, **how)
     for name, school in deployments.items():
-        sample = survey.sample(name)
-        marks = [mark for track, fish in enumerate(school) for mark in sample.marks_for(track, fish.species)]
+        corrected = survey.tracks(name)
+        marks = [mark for track, fish in enumerate(school) for mark in marks_for(corrected, track, fish.species)]
         append_action(survey.path, Action(marks))
     return Survey(folder)
 

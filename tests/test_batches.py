@@ -13,8 +13,8 @@ import pytest
 from filming import CLOWN, crossing, max_n, shoot, tables_of
 
 import fishcount
+from fishcount.batch.pool import LocalPool
 from fishcount.errors import FishcountError
-from fishcount.survey.pool import LocalPool
 from fishcount.survey.store import Store
 
 COMMAND = [sys.executable, "-m", "fishcount", "count"]
@@ -79,7 +79,7 @@ def test_a_run_that_could_not_write_says_so_and_resumes(footage, unbroken, tmp_p
 
     ended = subprocess.run([*COMMAND, footage, "-o", tmp_path], preexec_fn=little_room, capture_output=True, text=True)
     assert ended.returncode == 2
-    assert ended.stderr == f"fishcount: {tmp_path}: File too large; mend that, and the same command resumes\n"
+    assert ended.stderr == f"fishcount: {tmp_path}: File too large; fix that, and the same command resumes\n"
     assert tables_of(fishcount.count(footage, tmp_path).path) == tables_of(unbroken)
 
 
@@ -96,7 +96,7 @@ def test_a_finished_survey_needs_no_work_even_after_it_and_its_footage_moved(foo
     assert max_n(fishcount.Survey(elsewhere / "survey")) == max_n(again)
 
 
-def test_new_changed_and_removed_files_are_picked_up(tmp_path):
+def test_new_and_changed_files_are_picked_up_and_a_removed_one_keeps_its_results(tmp_path):
     for name in "ab":
         shoot(tmp_path / f"in/{name}.mp4", [crossing()])
     assert max_n(fishcount.count(tmp_path / "in", tmp_path / "out")) == {"a": 1, "b": 1}
@@ -104,8 +104,8 @@ def test_new_changed_and_removed_files_are_picked_up(tmp_path):
     (tmp_path / "in/b.mp4").unlink()
     shoot(tmp_path / "in/c.mp4")
     survey = fishcount.count(tmp_path / "in", tmp_path / "out")
-    assert max_n(survey) == {"a": 2, "c": 0}
-    assert any("b.mp4" in note for note in survey.notes)
+    assert max_n(survey) == {"a": 2, "b": 1, "c": 0}
+    assert [name for note in survey.notes for name in ("a.mp4", "b.mp4") if name in note] == ["b.mp4", "a.mp4"]
 
 
 def test_changed_settings_never_mix_with_old_results(footage, tmp_path):

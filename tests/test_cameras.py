@@ -92,4 +92,4 @@ def test_boxes_are_in_pixels_of_the_upright_picture_at_full_size(drive, name, sc
 def test_small_video_is_analysed_whole_and_large_at_five_frames_a_second(drive):
     settings = drive[1].settings
     assert (settings.rate_for(640 * 480), settings.rate_for(1280 * 720)) == (None, 5)
-    assert len(drive[1].sample("ntsc").analysis.frames) == 60
+    assert len(drive[1].tracks("ntsc").analysis.frames) == 60

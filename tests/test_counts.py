@@ -8,11 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fishcount
-from fishcount.counts import abundance, crossings
+from fishcount.batch.pool import LocalPool
+from fishcount.counts.abundance import abundance
+from fishcount.counts.passage import crossings
 from fishcount.demo.clip import Swimmer, film
-from fishcount.survey.naming import name_tracks
-from fishcount.survey.pool import LocalPool
-from fishcount.video.deployments import Design
+from fishcount.pipeline.naming import name_tracks
+from fishcount.video.deployments import SamplingSettings
 
 
 def staying(species, first, stop, x=20):
@@ -22,8 +23,8 @@ def staying(species, first, stop, x=20):
 FISH = [staying(HUMBUG, 10, 40), staying(HUMBUG, 30, 50, x=100), staying(CLOWN, 60, 70), staying("not a fish", 0, 100)]
 
 
-def counts_of(tmp_path, fish=FISH, **design):
-    survey = plant_survey(tmp_path, {"reef": fish, "sand": []}, designs={"reef": Design(**design)})
+def counts_of(tmp_path, fish=FISH, **sampling):
+    survey = plant_survey(tmp_path, {"reef": fish, "sand": []}, samplings={"reef": SamplingSettings(**sampling)})
     rows = survey.counts.select("deployment", "species", "max_n", "max_n_time_s", "mean_count", "first_arrival_s")
     return {row[:2]: row[2:] for row in rows.iter_rows()}
 
@@ -65,11 +66,11 @@ def test_a_species_that_cannot_occur_is_not_given_another_name(tmp_path):
 
 
 @given(st.lists(st.integers(0, 9), max_size=40))
-def test_abundance_agrees_with_counting_frame_by_frame(at):
-    fish = [at.count(frame) for frame in range(10)]
-    found = abundance(np.array(at, int), np.ones(10, bool))
+def test_abundance_agrees_with_counting_frame_by_frame(frame_row):
+    fish = [frame_row.count(frame) for frame in range(10)]
+    found = abundance(np.array(frame_row, int), np.ones(10, bool))
     assert (found.max_n, found.mean_count) == (max(fish), pytest.approx(np.mean(fish)))
-    assert found.max_n_at == (fish.index(max(fish)) if at else None)
+    assert found.max_n_frame_row == (fish.index(max(fish)) if frame_row else None)
 
 
 def passes(xs, y=50):
@@ -91,8 +92,8 @@ def test_passage_is_by_species_and_clock_hour(tmp_path):
         return Planted(species, {first + step: (x, 50, 30, 20) for step, x in enumerate(xs)})
 
     fish = [swimming(HUMBUG, 0, [20, 200]), swimming(HUMBUG, 60, [20, 200, 20, 200]), swimming(CLOWN, 70, [200, 20])]
-    design = Design(line=(0.5, 0, 0.5, 1), start_time="2024-06-01T13:59:55")
-    plant_survey(tmp_path, {"weir": fish}, designs={"weir": design})
+    sampling = SamplingSettings(line=(0.5, 0, 0.5, 1), start_time="2024-06-01T13:59:55")
+    plant_survey(tmp_path, {"weir": fish}, samplings={"weir": sampling})
     passage = pl.read_csv(tmp_path / "passage.csv").filter(pl.col("forward") + pl.col("backward") > 0)
     assert passage.select("species", pl.col("hour_start").str.slice(11, 2), "forward", "backward", "net").rows() == [
         (CLOWN, "14", 0, 1, -1),
@@ -127,7 +128,7 @@ def test_a_new_window_recounts_without_decoding_and_columns_carry_through(tmp_pa
 
 def test_a_fish_too_small_or_faint_to_name_is_counted_as_unidentified(tmp_path):
     survey = plant_survey(tmp_path, {"reef": [staying(HUMBUG, 0, 10, x) for x in (20, 80, 140)]})
-    analysis = survey.sample("reef").analysis
+    analysis = survey.tracks("reef").analysis
     analysis.tracks["size"][1], analysis.boxes["score"][20:] = 9, 0.45
     species, likely, _ = name_tracks(analysis, survey.model.head, (), may_reject=True)
     assert (species.tolist(), likely.tolist()) == ([HUMBUG, "unidentified", "unidentified"], [HUMBUG] * 3)

@@ -10,8 +10,8 @@ import pytest
 from filming import crossing, max_n, shoot
 
 import fishcount
+from fishcount.batch import tasks
 from fishcount.cli import run
-from fishcount.survey import tasks
 
 ANALYSE = tasks.analyse
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from fishcount.errors import FormatError
 from fishcount.formats.deployments import read_deployments
-from fishcount.video.deployments import Design
+from fishcount.video.deployments import SamplingSettings
 
 DRIVE = Path("/drive/2024").absolute()
 VIDEOS = [
@@ -33,7 +33,7 @@ def read(tmp_path, *rows, defaults=None, workbook=False):
     else:
         with path.open("w", newline="", encoding="utf-8") as file:
             csv.writer(file).writerows(rows)
-    return read_deployments(path, VIDEOS, defaults or Design())[0]
+    return read_deployments(path, VIDEOS, defaults or SamplingSettings())[0]
 
 
 def one(tmp_path, workbook=False, **cells):
@@ -53,16 +53,16 @@ def test_a_row_gives_files_design_and_further_columns(tmp_path):
     (found,) = read(tmp_path, header, row)
     assert (found.name, files_of(found)) == ("D1", ["loose/a, b.mov"])
     areas, species = [[0, 0, 10, 20], [0.5, 0.5, 0.1, 0.1]], ["Amphiprion clarkii", "Zebrasoma scopas"]
-    assert found.design == Design(90, None, 600, 30, areas, [5, 0, 5, 100], species, "2024-03-25T09:05:00")
+    assert found.sampling == SamplingSettings(90, None, 600, 30, areas, [5, 0, 5, 100], species, "2024-03-25T09:05:00")
     assert found.columns == {"latitude": -22.5, "longitude": 113.25, "depth_m": 12.5, "Bait": "pilchard"}
 
 
 @pytest.mark.parametrize("blank", ["", "NA", "-", "n/a"])
 def test_blank_cells_leave_the_defaults(tmp_path, blank):
     header = ["deployment", "files", "start_s", "snapshot_s", "species", "ignore", "line", "lat", "depth", "date"]
-    defaults = Design(snapshot_s=30, species=["Amphiprion clarkii"])
+    defaults = SamplingSettings(snapshot_s=30, species=["Amphiprion clarkii"])
     (found,) = read(tmp_path, header, ["loose", *[blank] * 9], defaults=defaults)
-    assert (found.design, files_of(found)) == (defaults, ["loose/a, b.mov"])
+    assert (found.sampling, files_of(found)) == (defaults, ["loose/a, b.mov"])
     assert found.columns == {"latitude": None, "depth_m": None}
 
 
@@ -112,7 +112,7 @@ def test_a_deployment_may_have_a_row_for_each_file(tmp_path):
 )
 def test_times(tmp_path, column, cell, seconds):
     found = one(tmp_path, workbook=not isinstance(cell, str), **{column: cell})
-    assert found.design.start_s == pytest.approx(seconds, abs=1e-3)
+    assert found.sampling.start_s == pytest.approx(seconds, abs=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -134,13 +134,13 @@ def test_times(tmp_path, column, cell, seconds):
 )
 def test_dates(tmp_path, cells, expected):
     workbook = not isinstance(next(iter(cells.values())), str)
-    assert one(tmp_path, workbook, **cells).design.start_time == expected
+    assert one(tmp_path, workbook, **cells).sampling.start_time == expected
 
 
 @pytest.mark.parametrize(("other", "expected"), [("25/03/2024", "2024-03-04"), ("03/25/2024", "2024-04-03")])
 def test_the_other_dates_tell_the_day_from_the_month(tmp_path, other, expected):
     found = read(tmp_path, ["deployment", "date"], ["A", "04/03/2024"], ["B", other])
-    assert [row.design.start_time for row in found] == [expected, "2024-03-25"]
+    assert [row.sampling.start_time for row in found] == [expected, "2024-03-25"]
 
 
 @given(st.integers(0, 89), st.integers(0, 59), st.integers(0, 59), st.booleans(), st.integers(0, 4))
@@ -190,8 +190,8 @@ def test_what_is_ambiguous_or_wrong_is_refused_with_its_line(tmp_path, cells, me
 
 def test_real_metadata_tables_serve_as_deployments_tables(data):
     folder = data / "formats" / "checkem"
-    found = read_deployments(folder / "2023-03_SwC_stereo-BRUVs_Metadata.csv", [], Design())[0]
-    assert (len(found), found[0].name, found[0].design.start_time) == (32, "35", "2023-03-14T23:36:00")
+    found = read_deployments(folder / "2023-03_SwC_stereo-BRUVs_Metadata.csv", [], SamplingSettings())[0]
+    assert (len(found), found[0].name, found[0].sampling.start_time) == (32, "35", "2023-03-14T23:36:00")
     assert [found[0].columns[name] for name in ("latitude", "depth_m", "status")] == [-34.13155, 39.6, "No-take"]
-    found = read_deployments(folder / "2022-05_PtCloates_stereo-BRUVS_metadata.csv", [], Design())[0]
-    assert (len(found), found[0].design.start_time) == (62, "2022-05-22T10:03:24+08:00")
+    found = read_deployments(folder / "2022-05_PtCloates_stereo-BRUVS_metadata.csv", [], SamplingSettings())[0]
+    assert (len(found), found[0].sampling.start_time) == (62, "2022-05-22T10:03:24+08:00")

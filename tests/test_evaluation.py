@@ -11,7 +11,7 @@ from surveys import blank_video, chaptered_survey, named_survey, school
 import fishcount
 from fishcount import FishcountError
 from fishcount.cli import run
-from fishcount.video.deployments import Design
+from fishcount.video.deployments import SamplingSettings
 
 BOX = (10, 10, 30, 30)
 POINTS = "OpCode\tFilename\tFrame\tFamily\tGenus\tSpecies\tNumber\n"
@@ -24,7 +24,9 @@ def evaluated(survey, path, content, **options):
 
 def test_scores_cover_the_frames_that_were_counted(tmp_path, capsys):
     fish = [Planted(HUMBUG, dict.fromkeys((0, 2, 4, 20), BOX)), Planted(CLOWN, {6: BOX})]
-    survey = named_survey(tmp_path / "s", {"a": fish, "b": school(CLOWN, 1)}, every=2, designs={"a": Design(end_s=1)})
+    survey = named_survey(
+        tmp_path / "s", {"a": fish, "b": school(CLOWN, 1)}, every=2, samplings={"a": SamplingSettings(end_s=1)}
+    )
     labels = [(0, "dascyllus ARUANUS"), (1, HUMBUG), (2, HUMBUG), (6, HUMBUG), (20, HUMBUG), (500, HUMBUG)]
     rows = "".join(f"a.mp4,{frame},10,10,30,30,{name}\n" for frame, name in labels)
     scores = evaluated(survey, tmp_path / "boxes.csv", "video,frame,x,y,w,h,species\n" + rows)

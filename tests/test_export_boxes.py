@@ -17,7 +17,7 @@ from PIL import Image
 from surveys import NTSC, ODD_NAME, blank_video, chaptered_survey, named_survey
 
 import fishcount
-from fishcount.evaluation import paired_boxes
+from fishcount.evaluation.evaluate import paired_boxes
 from fishcount.formats.reading import read_labels
 from fishcount.training.data.crops import cut_boxes
 from fishcount.training.data.sources import gather

@@ -9,10 +9,10 @@ from filming import CLOWN, HUMBUG, plant_survey
 from surveys import ODD_NAME, named_survey, school
 
 import fishcount
-from fishcount.exporting import WRITERS
-from fishcount.survey.records import Record, Video
+from fishcount.pipeline.records import Record, Video
+from fishcount.survey.export import WRITERS
 from fishcount.survey.survey import Survey
-from fishcount.video.deployments import Design
+from fishcount.video.deployments import SamplingSettings
 
 TANG = "Zebrasoma scopas"
 TERMS = "http://rs.tdwg.org/dwc/terms/"
@@ -29,11 +29,11 @@ def survey(tmp_path_factory):
         "cut": school(HUMBUG, 1),
         "drifting": school(CLOWN, 2),
     }
-    listed = Design(species=[HUMBUG, CLOWN, TANG, "Salmo salar"])
-    designs = dict.fromkeys(deployments, listed) | {"clear": replace(listed, start_time="2024-03-25T09:05:00+08:00")}
+    listed = SamplingSettings(species=[HUMBUG, CLOWN, TANG, "Salmo salar"])
+    samplings = dict.fromkeys(deployments, listed) | {"clear": replace(listed, start_time="2024-03-25T09:05:00+08:00")}
     columns = {"clear": {"latitude": -22.5, "longitude": 113.25, "depth_m": 12.0, "Status": "No-take", "Site": "a\tb"}}
-    made = named_survey(folder, deployments, designs=designs, columns=columns)
-    records = made.records | {"lost": Record("lost", [Video("/footage/lost.mp4", "failed")], Design(), {})}
+    made = named_survey(folder, deployments, samplings=samplings, columns=columns)
+    records = made.records | {"lost": Record("lost", [Video("/footage/lost.mp4", "failed")], SamplingSettings(), {})}
     for name, settled in (("cut", [0, 10]), ("drifting", None)):
         records[name] = replace(
             records[name], videos=[replace(records[name].videos[0], status="partial")], settled=settled
@@ -41,7 +41,7 @@ def survey(tmp_path_factory):
     (folder / "species.csv").write_text(
         "species,scientific_name,family,lsid\nsalmon,Salmo salar,Salmonidae,urn:lsid:1\nDascyllus sp,,Pomacentridae,\n"
     )
-    return Survey.save(folder, made.settings, made.model, list(records.values()), [], False)
+    return Survey.save(folder, made.settings, list(records.values()), [])
 
 
 def rows_of(path):

@@ -192,6 +192,7 @@ def test_an_oversized_file_is_refused_unread(tmp_path, content):
         read_labels(tmp_path / "labels")
 
 
+NESTED_ENTITIES = "".join(f'<!ENTITY a{n + 1} "{f"&a{n};" * 10}">' for n in range(11))
 REFUSED = [
     (LIFECLEF[:-10], "line 3: malformed XML at column"),
     ("<vi", "line 1: malformed XML"),
@@ -200,8 +201,8 @@ REFUSED = [
     (LIFECLEF.replace(' w="30"', ""), r"line 3: w \(blank\) is not a number"),
     (LIFECLEF.replace('w="30"', 'w="-30"'), "line 3: a box needs"),
     (LIFECLEF.replace('id="3"', 'id="1e12"'), "line 3: a box needs"),
-    ('<!DOCTYPE video [\n<!ENTITY a "aa"><!ENTITY b "&a;&a;">]><video>&b;</video>', "line 2: declares the entity a"),
-    ("<video>" + "<a>" * 100_000, "line 1: <a> is nested over the limit"),
+    (f'<!DOCTYPE video [<!ENTITY a0 "aa">{NESTED_ENTITIES}]><video id="&a11;"/>', "line 1: malformed XML"),
+    ("<video>" + "<a>" * 100_000, "line 1: malformed XML .*depth"),
     (
         CVAT.replace(CVAT_BOX, CVAT_BOX + CVAT_BOX.replace('"3"', '"999999999"')),
         "line 3: its tracks span over the limit",

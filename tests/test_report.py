@@ -9,11 +9,14 @@ import pytest
 from filming import CLOWN, HUMBUG, Planted, encode, plant_survey
 
 from fishcount import Survey
+from fishcount.corrections.log import append_action
+from fishcount.corrections.make import marks_for
+from fishcount.corrections.marks import Action
 from fishcount.pictures import decode_picture
+from fishcount.pipeline.records import Video
 from fishcount.report import stills
-from fishcount.survey.corrections import Action, append_action
-from fishcount.survey.records import Video
-from fishcount.video.deployments import Design
+from fishcount.report.files import write_results
+from fishcount.video.deployments import SamplingSettings
 
 FISH = [
     Planted(HUMBUG, dict.fromkeys(range(4, 12), (10, 20, 30, 15))),
@@ -34,7 +37,7 @@ def survey(tmp_path, clip):
 
 
 def page_of(survey):
-    Survey(survey.path).write_tables()
+    write_results(Survey(survey.path))
     return (survey.path / "report.html").read_text("utf-8")
 
 
@@ -47,7 +50,7 @@ def frames_in(page):
 
 
 def rename(survey, track, species):
-    append_action(survey.path, Action(survey.sample("reef").marks_for(track, species)))
+    append_action(survey.path, Action(marks_for(survey.tracks("reef"), track, species)))
 
 
 def test_each_max_n_has_its_frame_its_boxes_and_its_time_course(survey):
@@ -83,15 +86,17 @@ def test_pictures_outlive_the_footage_and_one_that_is_lacking_is_owned_up_to(sur
 def test_a_failure_is_named_and_never_reads_as_no_fish(survey):
     video = Video("/footage/<i>.mp4", "failed", "the file is empty")
     failed = replace(survey.records["reef"], name="lost", videos=[video], analysis=None)
-    page = page_of(Survey.save(survey.path, survey.settings, survey.model, [failed], ["A <note>"], False))
+    page = page_of(Survey.save(survey.path, survey.settings, [failed], ["A <note>"]))
     assert "not counted" in page and "<td>0" not in page.partition("What failed")[0]
     assert all(text in page for text in ("/footage/&lt;i&gt;.mp4", "the file is empty", "A &lt;note&gt;"))
 
 
 def test_passage_and_the_design_are_shown(tmp_path):
     swimmer = Planted(HUMBUG, {frame: (5 * frame, 20, 30, 15) for frame in range(40)})
-    page = page_of(plant_survey(tmp_path, {"weir": [swimmer]}, designs={"weir": Design(line=[100, 0, 100, 160])}))
-    assert "passage 1 forward, 0 backward" in page and "[100, 0, 100, 160]" in page
+    page = page_of(
+        plant_survey(tmp_path, {"weir": [swimmer]}, samplings={"weir": SamplingSettings(line=[100, 0, 100, 160])})
+    )
+    assert "passage 1 forward, 0 backward" in page and "[100.0, 0.0, 100.0, 160.0]" in page
 
 
 def test_with_too_many_pictures_they_shrink_and_every_species_keeps_its_best(tmp_path, clip, survey, monkeypatch):

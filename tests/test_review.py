@@ -17,14 +17,15 @@ from scipy.linalg import null_space
 
 from fishcount import Model, Survey
 from fishcount.cli import run
+from fishcount.corrections.audit import estimate
+from fishcount.corrections.log import LOG
 from fishcount.pictures import decode_picture
-from fishcount.review import chores
+from fishcount.report.files import write_results
+from fishcount.review import background
 from fishcount.review.app import make_app
 from fishcount.review.likeness import LARGEST_GROUP, group_alike
 from fishcount.species import NOT_FISH, UNIDENTIFIED
-from fishcount.survey.audit import estimate
-from fishcount.survey.corrections import LOG
-from fishcount.video.deployments import Design
+from fishcount.video.deployments import SamplingSettings
 
 COD, LING = "Gadus morhua", "Molva molva"
 
@@ -90,31 +91,31 @@ def tab(survey):
 def test_it_leads_with_the_max_n_frame_and_its_runners_up(tab):
     assert tab.get("next-check")["species"] == CLOWN
     view = tab.get("check", site=0, species=HUMBUG)
-    assert (view["at"], [one["fish"] for one in view["fish"]]) == (10, ["0", "1", "2"])
-    assert [(peak["at"], peak["fish"]) for peak in view["peaks"]] == [(10, 3), (60, 2)]
+    assert (view["frame_row"], [one["fish"] for one in view["fish"]]) == (10, ["0", "1", "2"])
+    assert [(peak["frame_row"], peak["fish"]) for peak in view["peaks"]] == [(10, 3), (60, 2)]
 
 
 def test_a_max_n_that_moves_is_left_to_check_until_its_new_frame_is_confirmed(tab):
     tab.name([5], CLOWN)
     tab.name([0, 1], NOT_FISH)
     tab.name([2], HUMBUG)
-    assert (tab.get("next-check")["at"], tab.get("progress")["left"]) == (60, 2)
+    assert (tab.get("next-check")["frame_row"], tab.get("progress")["left"]) == (60, 2)
     tab.name([3, 4], HUMBUG)
     assert tab.get("next-check")["deployment"] == "wreck"
     tab.name([0], CLOWN, site=2)
     assert tab.get("next-check") is None
-    assert tab.get("progress") == {"checks": 3, "left": 0, "trouble": ""}
+    assert tab.get("progress") == {"checks": 3, "left": 0, "unplaced": 0, "trouble": ""}
 
 
 def test_a_doubtful_fish_that_would_raise_max_n_is_brought_up(survey):
     path = survey.store.path_of("analysis", survey.records["reef"].analysis)
-    analysis = survey.sample("reef").analysis
+    analysis = survey.tracks("reef").analysis
     analysis.tracks["size"][:3] = 5
     analysis.save(path)
     tab = Tab(survey.path)
     tab.name([3, 4], HUMBUG)
     view = tab.get("next-check", site=0, species=HUMBUG)
-    assert (view["species"], view["at"]) == (HUMBUG, 10)
+    assert (view["species"], view["frame_row"]) == (HUMBUG, 10)
     assert [(one["species"], one["guess"]) for one in view["fish"]] == [(UNIDENTIFIED, HUMBUG)] * 3
 
 
@@ -127,10 +128,10 @@ def test_any_run_of_actions_and_undos_leaves_the_counts_of_the_survey_on_disk(ta
         ids = [tab.name([0], CLOWN)["id"]]
         for kind, number, species in steps:
             if kind == "name":
-                fish = tab.get("check", site=0, at=15)["fish"]
+                fish = tab.get("check", site=0, frame_row=15)["fish"]
                 ids.append(tab.name([fish[number % len(fish)]["fish"]], species)["id"])
             elif kind == "add":
-                ids.append(tab.post("add", site=0, at=15, box=[20 * number, 90, 20, 20], species=species)["id"])
+                ids.append(tab.post("add", site=0, frame_row=15, box=[20 * number, 90, 20, 20], species=species)["id"])
             elif (answer := tab.send("undo", action=ids[number % len(ids)])).status_code != 409:
                 ids.append(answer.json()["id"])
         rows = Survey(survey.path).counts.filter(pl.col("max_n") > 0, deployment="reef")
@@ -164,14 +165,18 @@ def test_a_name_from_the_gallery_leaves_max_n_to_be_checked_in_its_frame(tab, su
     assert counts.select("species", "max_n").rows() == [(COD, 3)]
 
 
-def test_a_duplicate_teaches_nothing_and_costs_another_analysis_no_fish(tmp_path):
+def test_a_duplicate_teaches_nothing_and_never_takes_a_fishs_last_box(tmp_path):
     fish = shoal(1, 4, 0, 9)
     tab = Tab(plant_survey(tmp_path, {"reef": fish}).path)
     tab.name([0], COD)
     tab.name([1, 2], NOT_FISH, basis="duplicate")
     tab.post("teach")
     assert tab.max_n() == {COD: 2}
-    assert plant_survey(tmp_path, {"reef": fish[:2]}).deployments["all_fish_max_n"][0] == 2
+    assert plant_survey(tmp_path, {"reef": fish[:2]}).deployments["all_fish_max_n"][0] == 1
+    tab = Tab(plant_survey(tmp_path / "other", {"reef": fish[:2]}).path)
+    tab.name([1], NOT_FISH, basis="duplicate")
+    alone = plant_survey(tmp_path / "other", {"reef": fish[1:2]})
+    assert (alone.deployments["all_fish_max_n"][0], len(alone.unplaced)) == (1, 1)
 
 
 def test_a_page_of_an_earlier_count_cannot_mark_the_wrong_fish(tab, survey):
@@ -183,7 +188,7 @@ def test_a_page_of_an_earlier_count_cannot_mark_the_wrong_fish(tab, survey):
 
 
 def test_tables_follow_in_a_pause_and_keep_a_formula_as_text(tab, survey, monkeypatch):
-    monkeypatch.setattr(chores, "_TABLES_PAUSE_S", 0.01)
+    monkeypatch.setattr(background, "_TABLES_PAUSE_S", 0.01)
     with tab.client:
         tab.name([5], "=1+1")
         for _ in range(1000):
@@ -208,9 +213,12 @@ def test_one_species_has_one_spelling(tab):
     [
         *(("name", {"fish": [{"site": 0, "fish": "0", "species": name}]}) for name in (" ", "x" * 121, "a\0b")),
         *(("name", {"fish": [{"site": s, "fish": f, "species": COD}]}) for s, f in [(-1, "0"), (0, "6"), (0, "-1")]),
-        *(("add", {"site": 0, "at": at, "box": [9, 9, 9, 9], "species": COD}) for at in (-1, 100)),
-        *(("add", {"site": 0, "at": 1, "box": box, "species": COD}) for box in ([900, 9, 9, 9], [9, 9, -5, 9], [9])),
-        ("audit", {"site": 3, "at": 0}),
+        *(("add", {"site": 0, "frame_row": frame_row, "box": [9, 9, 9, 9], "species": COD}) for frame_row in (-1, 100)),
+        *(
+            ("add", {"site": 0, "frame_row": 1, "box": box, "species": COD})
+            for box in ([900, 9, 9, 9], [9, 9, -5, 9], [9])
+        ),
+        ("audit", {"site": 3, "frame_row": 0}),
         ("undo", {}),
         ("teach", {}),
     ],
@@ -254,30 +262,30 @@ def test_any_codec_is_shown_and_played_across_chapters(tmp_path, suffix, codec):
 
     survey = plant_survey(tmp_path / "survey", {"reef": [hover(HUMBUG, 10, 14)]}, {"reef": [chapter(0), chapter(1)]})
     tab = Tab(survey.path)
-    assert frame_in(tab.ask("still", site=0, at=27).content) == 27
-    clip = [json.loads(line) for line in tab.ask("clip", site=0, at=12).iter_lines()]
+    assert frame_in(tab.ask("still", site=0, frame_row=27).content) == 27
+    clip = [json.loads(line) for line in tab.ask("clip", site=0, frame_row=12).iter_lines()]
     assert [frame_in(base64.b64decode(line["jpeg"])) for line in clip][:32] == list(range(32))
     assert [number for number, line in enumerate(clip) if line["fish"]] == [10, 11, 12, 13, 14]
 
 
 def test_footage_that_is_gone_is_named(tab):
-    assert "reef.mp4: it has moved" in tab.ask("still", site=0, at=0).json()["error"]
-    assert "reef.mp4: it has moved" in tab.ask("clip", site=0, at=0).json()["error"]
+    assert "reef.mp4: it has moved" in tab.ask("still", site=0, frame_row=0).json()["error"]
+    assert "reef.mp4: it has moved" in tab.ask("clip", site=0, frame_row=0).json()["error"]
 
 
 def test_the_audit_draws_from_the_window_and_counts_what_was_added(tmp_path):
     fish = [hover(HUMBUG, 0, 99, x) for x in (20, 60, 100, 140)]
-    tab = Tab(plant_survey(tmp_path, {"reef": fish}, designs={"reef": Design(start_s=3, end_s=4)}).path)
+    tab = Tab(plant_survey(tmp_path, {"reef": fish}, samplings={"reef": SamplingSettings(start_s=3, end_s=4)}).path)
     tab.name([3], NOT_FISH)
     seen = []
-    while "at" in (view := tab.get("audit")):
-        seen.append(at := view["at"])
-        if at % 2:
-            tab.post("add", site=0, at=at, box=[200, 90, 20, 20], species=COD)
-        tab.post("audit", site=0, at=at)
+    while "frame_row" in (view := tab.get("audit")):
+        seen.append(frame_row := view["frame_row"])
+        if frame_row % 2:
+            tab.post("add", site=0, frame_row=frame_row, box=[200, 90, 20, 20], species=COD)
+        tab.post("audit", site=0, frame_row=frame_row)
     assert sorted(seen) == list(range(30, 40)) != seen
     assert [view["audit"][name] for name in ("frames", "fish", "missed")] == [10, 35, 5]
-    Survey(tmp_path).write_tables()
+    write_results(Survey(tmp_path))
     assert "missed 5 of 35 fish" in (tmp_path / "report.html").read_text()
     plant_survey(tmp_path, {"reef": fish[:2]})
     assert Tab(tmp_path).get("audit")["audit"]["frames"] == 0
@@ -319,19 +327,17 @@ def test_naming_a_group_and_teaching_renames_the_rest_and_can_be_undone(tmp_path
 def test_the_frame_shown_is_the_clearest_of_the_same_fish(tmp_path):
     entering = Planted(HUMBUG, {frame: (0, 80, min(3 * frame, 30), 20) for frame in range(1, 60)})
     tab = Tab(plant_survey(tmp_path, {"reef": [entering, hover(HUMBUG, 0, 6)]}).path)
-    assert [(peak["at"], peak["fish"]) for peak in tab.get("next-check")["peaks"]] == [(6, 2)]
+    assert [(peak["frame_row"], peak["fish"]) for peak in tab.get("next-check")["peaks"]] == [(6, 2)]
 
 
 @pytest.mark.parametrize("failed", [False, True], ids=["no fish", "failed"])
 def test_a_survey_with_nothing_in_it_opens(tmp_path, failed):
     survey = plant_survey(tmp_path, {"sand": []})
     if failed:
-        Survey.save(
-            tmp_path, survey.settings, survey.model, [replace(survey.records["sand"], analysis=None)], [], False
-        )
+        Survey.save(tmp_path, survey.settings, [replace(survey.records["sand"], analysis=None)], [])
     tab = Tab(tmp_path)
     assert (tab.get("next-check"), tab.get("gallery")["groups"], tab.get("lesson")["totals"]) == (None, [], [])
-    assert ("at" in tab.get("audit")) == ("cells" in tab.get("counts")["rows"][0]) == (not failed)
+    assert ("frame_row" in tab.get("audit")) == ("cells" in tab.get("counts")["rows"][0]) == (not failed)
     assert failed or tab.get("check", site=0)["fish"] == []
 
 
@@ -341,3 +347,44 @@ def test_the_command_refuses_a_wrong_folder_or_a_taken_port_in_one_line(survey, 
     assert run(["review", str(tmp_path)]) == 2
     port, folder = capsys.readouterr().err.splitlines()
     assert "already in use" in port and "not a fishcount survey" in folder
+
+
+def test_the_gallery_lists_every_checked_track_also_those_that_only_a_mark_makes(tab, survey):
+    tab.name(range(6), COD)
+    plant_survey(survey.path, {"reef": REEF[:2]})
+    tab = Tab(survey.path)
+    view = tab.get("gallery", checked=True)
+    assert view["names"] == {COD: 6}
+    tab.name([view["groups"][0]["fish"][0]["fish"]], LING)
+    assert tab.get("gallery", checked=True)["names"] == {COD: 5, LING: 1}
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "counts"),
+    [("place", {"fish": "0"}, {COD: 1}), ("place", {}, {COD: 1, CLOWN: 1}), ("drop", {}, {CLOWN: 1})],
+    ids=["on a fish", "as her own box", "dropped"],
+)
+def test_a_correction_that_found_no_place_is_placed_or_dropped_and_that_is_undone(tab, survey, path, body, counts):
+    tab.name([5], COD)
+    plant_survey(survey.path, {"reef": [hover(CLOWN, 15, 30, 168)]})
+    tab = Tab(survey.path)
+    view = tab.get("unplaced")
+    assert (tab.get("progress")["unplaced"], view["correction"]["box"]) == (1, [150, 40, 30, 20])
+    tab.post(path, correction=view["correction"]["id"], **body)
+    assert (tab.max_n(), tab.get("unplaced")["total"], Survey(survey.path).unplaced) == (counts, 0, [])
+    assert tab.send(path, correction=view["correction"]["id"], **body).status_code == 409
+    tab.post("undo")
+    assert (tab.max_n(), tab.get("unplaced")["total"]) == ({CLOWN: 1}, 1)
+
+
+def test_a_damaged_line_and_the_marks_of_a_video_that_has_left_can_be_dropped(tab, survey):
+    tab.name([0], CLOWN)
+    (survey.path / LOG).write_bytes((survey.path / LOG).read_bytes().replace(b'"boxes"', b'"boxes'))
+    tab.name([1, 2], COD)
+    plant_survey(survey.path, {"sand": []})
+    tab = Tab(survey.path)
+    for total, reason in ((3, "a line of corrections.jsonl is damaged"), (2, "its video is not in the survey")):
+        view = tab.get("unplaced")
+        assert view["total"] == total and view["correction"]["reason"].startswith(reason)
+        tab.post("drop", correction=view["correction"]["id"], whole_video=True)
+    assert not Survey(survey.path).notes

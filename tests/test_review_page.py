@@ -16,6 +16,9 @@ from filming import CLOWN, HUMBUG, plant_survey, shoot
 from test_review import COD, LING, hover, shoal
 
 from fishcount import Survey
+from fishcount.corrections.log import append_action
+from fishcount.corrections.make import marks_for
+from fishcount.corrections.marks import Action
 from fishcount.species import UNIDENTIFIED
 
 playwright = pytest.importorskip("playwright.sync_api", reason="the page's tests need playwright")
@@ -190,3 +193,20 @@ def test_two_tabs_odd_names_other_sites_and_a_killed_server(survey, open_tab, tm
         expect(page.locator(".stage p")).to_contain_text("footage cannot be read")
         press(page, "z")
         assert max_n(survey, "reef") == {"<b>x</b>": 1, CLOWN: 1, HUMBUG: 2}
+
+
+def test_an_unplaced_correction_is_announced_shown_and_placed(open_tab, survey, tmp_path):
+    append_action(
+        survey.path, Action([mark for track in (0, 3) for mark in marks_for(survey.tracks("reef"), track, COD)])
+    )
+    moved = [hover(HUMBUG, 5, 12, 38), hover(CLOWN, 15, 19, 168)]
+    plant_survey(survey.path, {"reef": moved}, {"reef": [tmp_path / "reef.avi"]})
+    with serving(survey) as (_, address):
+        page = open_tab(address)
+        page.get_by_role("button", name="2 corrections not placed").click()
+        expect(page.locator(".box.earlier")).to_be_visible()
+        expect(page.locator("aside.species")).to_contain_text(f"You marked this as {COD} in reef.avi")
+        press(page, "Enter", "Delete")
+        expect(page.locator("#view")).to_have_text("Every correction is in force.")
+        expect(page.locator("#progress")).not_to_contain_text("not placed")
+    assert dict(Survey(survey.path).boxes.group_by("species").len().iter_rows()) == {COD: 8, CLOWN: 5}

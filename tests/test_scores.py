@@ -9,8 +9,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fishcount.evaluation.scores import (
+    agreement_scores,
+    counting_scores,
+    detection_scores,
+    match_boxes,
+    naming_scores,
+    pair_names,
+)
 from fishcount.geometry import iou
-from fishcount.scores import agreement_scores, counting_scores, detection_scores, match_boxes, naming_scores, pair_names
 
 SPECIES = ["A", "B", "C"]
 

@@ -9,7 +9,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from fishcount.errors import FormatError
-from fishcount.formats.sheet import LINE, read_sheet, write_csv
+from fishcount.formats.tabular.sheet import LINE, read_sheet, write_csv
 
 COLUMNS = {"site": ("station",), "depth_m": ("depth",), "fish": ()}
 CLEAN = "site,depth_m,fish\nRécif Müller,12.5,1200\nB,8,3\n"

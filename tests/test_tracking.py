@@ -3,34 +3,36 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fishcount.detect.motion import STRIDE
-from fishcount.detect.votes import cell_votes, elected
-from fishcount.track.follow import Follower
+from fishcount.detect.votes import cell_votes, merge_boxes
+from fishcount.pipeline.method import STAGES
 from fishcount.track.link import link_pieces
 from fishcount.track.tidy import is_double, tidy_track
+from fishcount.track.tracker import Tracker
 
-RATE = 5
+RATE, STRIDE = 5, 8
 
 
 def tracks_of(*fish, looks=None):
     """Each fish maps frames to its x and y. Returns, for each, the set of tracks that its boxes end up in."""
-    follower, rows = Follower(), []
+    tracker, rows = Tracker(STAGES.tracker), []
     frames = 1 + max(max(one) for one in fish)
-    for at in range(frames):
-        present = [number for number, one in enumerate(fish) if at in one]
-        found = np.array([(*fish[number][at], 40, 20, 0.8) for number in present]).reshape(-1, 5)
-        pieces, _ = follower.step(at / RATE, found, np.zeros((len(found), 3)))
-        rows += [(piece, at, number, *box[:4]) for piece, number, box in zip(pieces, present, found, strict=True)]
+    for frame_row in range(frames):
+        present = [number for number, one in enumerate(fish) if frame_row in one]
+        found = np.array([(*fish[number][frame_row], 40, 20, 0.8) for number in present]).reshape(-1, 5)
+        pieces, _ = tracker.step(frame_row / RATE, found, np.zeros((len(found), 3)))
+        rows += [
+            (piece, frame_row, number, *box[:4]) for piece, number, box in zip(pieces, present, found, strict=True)
+        ]
     rows = np.array(sorted(rows))
-    piece, at, owner = rows[:, :3].astype(int).T
-    embeddings = np.zeros((follower.pieces, 2))
+    piece, frame_row, owner = rows[:, :3].astype(int).T
+    embeddings = np.zeros((tracker.pieces, 2))
     embeddings[piece] = np.eye(2)[np.array(looks or [0] * len(fish))[owner]]
-    track = link_pieces(piece, at, np.arange(frames) / RATE, rows[:, 3:], embeddings)[piece]
+    track = link_pieces(piece, frame_row, np.arange(frames) / RATE, rows[:, 3:], embeddings, STAGES.link)[piece]
     return [set(track[owner == number].tolist()) for number in range(len(fish))]
 
 
 def swimming(frames, x, y, dx, dy=0):
-    return {at: (x + dx * at, y + dy * at) for at in frames}
+    return {frame_row: (x + dx * frame_row, y + dy * frame_row) for frame_row in frames}
 
 
 @given(st.floats(-50, 50), st.floats(-25, 25))
@@ -44,7 +46,7 @@ def test_fish_that_cross_keep_their_own_tracks():
 
 def test_a_fish_that_stops_and_darts_off_is_one_track():
     xs = [0, 25, 50, *[60] * 30, 85, 120, 160]
-    assert tracks_of({at: (x, 50) for at, x in enumerate(xs)}) == [{0}]
+    assert tracks_of({frame_row: (x, 50) for frame_row, x in enumerate(xs)}) == [{0}]
 
 
 @given(st.integers(1, 7))
@@ -61,19 +63,19 @@ def test_a_school_keeps_its_number():
     assert tracks_of(*school) == [{number} for number in range(64)]
 
 
-def tidied(at, score=0.8, dx=10):
-    found = np.array([(dx * frame, 0, 40, 20, score) for frame in at], float)
-    return tidy_track(np.array(at), found, np.arange(100) / RATE)
+def tidied(frame_row, score=0.8, dx=10):
+    found = np.array([(dx * frame, 0, 40, 20, score) for frame in frame_row], float)
+    return tidy_track(np.array(frame_row), found, np.arange(100) / RATE, STAGES.tidy)
 
 
-@pytest.mark.parametrize("at", [[4], [4, 5]])
-def test_a_frame_or_two_are_no_fish(at):
-    assert len(tidied(at, score=0.99)[0]) == 0
+@pytest.mark.parametrize("frame_row", [[4], [4, 5]])
+def test_a_frame_or_two_are_no_fish(frame_row):
+    assert len(tidied(frame_row, score=0.99)[0]) == 0
 
 
 def test_a_missed_frame_is_filled_and_a_long_absence_is_not():
-    at, found = tidied([0, 1, 2, 4, 5, 15, 16, 17])
-    assert at.tolist() == [0, 1, 2, 3, 4, 5, 15, 16, 17]
+    frame_row, found = tidied([0, 1, 2, 4, 5, 15, 16, 17])
+    assert frame_row.tolist() == [0, 1, 2, 3, 4, 5, 15, 16, 17]
     assert found[3, 0] == pytest.approx(30)
 
 
@@ -84,20 +86,22 @@ def test_a_doubtful_track_counts_only_if_it_travels():
 def test_a_tail_is_a_double_and_a_passing_fish_or_a_cleaner_is_not():
     frames = np.arange(20)
     tracks = [
-        [(10 * at, 0, 200, 80) for at in frames],
-        [(10 * at - 10, 10, 60, 60) for at in frames],
-        [(700 - 60 * at, 10, 60, 40) for at in frames],
-        [(10 * at + 100, 30, 24, 10) for at in frames],
+        [(10 * frame_row, 0, 200, 80) for frame_row in frames],
+        [(10 * frame_row - 10, 10, 60, 60) for frame_row in frames],
+        [(700 - 60 * frame_row, 10, 60, 40) for frame_row in frames],
+        [(10 * frame_row + 100, 30, 24, 10) for frame_row in frames],
     ]
     track = np.arange(4).repeat(20)
-    doubles = is_double(track, np.tile(frames, 4), np.vstack(tracks).astype(float), np.where(track, 0.6, 0.9))
+    doubles = is_double(
+        track, np.tile(frames, 4), np.vstack(tracks).astype(float), np.where(track, 0.6, 0.9), STAGES.tidy
+    )
     assert (doubles == (track == 1)).all()
 
 
 def test_two_tracks_that_hand_over_one_fish_never_count_it_twice():
-    at, track = np.r_[0:10, 8:14], np.repeat([0, 1], [10, 6])
+    frame_row, track = np.r_[0:10, 8:14], np.repeat([0, 1], [10, 6])
     boxes = np.where(track[:, None], (0, 0, 300, 140), (60, 30, 240, 100)).astype(float)
-    assert sorted(at[~is_double(track, at, boxes, np.full(16, 0.7))]) == list(range(14))
+    assert sorted(frame_row[~is_double(track, frame_row, boxes, np.full(16, 0.7), STAGES.tidy)]) == list(range(14))
 
 
 def boxes_seen(*boxes):
@@ -107,7 +111,7 @@ def boxes_seen(*boxes):
     for x, y, w, h, score in boxes:
         near = np.hypot(xs - x - w / 2, ys - y - h / 2) < 9
         scores[near], sides[:, near] = score, np.array([xs - x, ys - y, x + w - xs, y + h - ys])[:, near]
-    return elected(cell_votes(scores, sides, 0.2), 0.2)
+    return merge_boxes(cell_votes(scores, sides, STRIDE, 0.2, STAGES.network), 0.2, STAGES.network)
 
 
 def test_cells_give_each_fish_once_and_its_tail_never():

@@ -9,5 +9,9 @@ class VideoError(FishcountError):
     """A video cannot be read. In a batch it fails that video and no other."""
 
 
+class DamagedError(FishcountError):
+    """One of fishcount's own files cannot be read."""
+
+
 class FormatError(FishcountError):
     """A label file or table is malformed, ambiguous or too large."""

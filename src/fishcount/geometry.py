@@ -10,6 +10,15 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Picture = NDArray[Any]
 """Height x width x RGB, 8 bits."""
+Boxes = NDArray[Any]
+"""Rows of x, y, w, h, and perhaps further columns."""
+Detections = NDArray[Any]
+"""Rows of x, y, w, h and a score from 0 to 1."""
+Embeddings = NDArray[Any]
+"""A row of numbers for each crop or track. Fish that look alike have rows that point the same way."""
+Mask = NDArray[np.bool_]
+Rows = NDArray[np.integer]
+"""Row numbers in some table."""
 
 
 def centres(boxes: Array) -> Array:
@@ -25,12 +34,12 @@ def lengths(boxes: Array) -> Array:
     return np.maximum(np.maximum(boxes[..., 2], boxes[..., 3]), 12)
 
 
-def size_change(first: Array, second: Array) -> Array:
+def size_change(first: Boxes, second: Boxes) -> Array:
     """The logarithm of how many times larger, along a side, the larger box is."""
     return np.abs(np.log((areas(first) + 16) / (areas(second) + 16))) / 2
 
 
-def shared_area(first: Array, second: Array) -> Array:
+def shared_area(first: Boxes, second: Boxes) -> Array:
     """The area that boxes have in common; the two arrays broadcast against each other."""
 
     def shared_side(axis: int) -> Array:
@@ -41,13 +50,23 @@ def shared_area(first: Array, second: Array) -> Array:
     return shared_side(0) * shared_side(1)
 
 
-def iou(first: Array, second: Array) -> Array:
-    """Intersection over union (the Jaccard index) of every pair, shaped (len(first), len(second))."""
-    shared = shared_area(first[:, None], second[None])
-    return shared / np.maximum(areas(first)[:, None] + areas(second)[None] - shared, 1e-9)
+def overlap(first: Boxes, second: Boxes) -> Array:
+    """Intersection over union (the Jaccard index); the two arrays broadcast against each other."""
+    shared = shared_area(first, second)
+    return shared / np.maximum(areas(first) + areas(second) - shared, 1e-9)
 
 
-def clip(boxes: Array, width: float, height: float) -> Array:
+def widened(boxes: Boxes, margin: Array | float) -> Boxes:
+    """With this many pixels added on every side."""
+    return boxes[..., :4] + np.multiply.outer(margin, (-1, -1, 2, 2))
+
+
+def iou(first: Boxes, second: Boxes) -> Array:
+    """The overlap of every pair, shaped (len(first), len(second))."""
+    return overlap(first[:, None], second[None])
+
+
+def clip(boxes: Array, width: float, height: float) -> Boxes:
     """Boxes cut back to the picture."""
     limits = np.array([width, height], boxes.dtype)
     near, far = (np.minimum(np.maximum(corner, 0), limits) for corner in (boxes[:, :2], boxes[:, :2] + boxes[:, 2:4]))

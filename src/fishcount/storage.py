@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from fishcount.errors import FishcountError
+from fishcount.errors import DamagedError, FishcountError
 
 _DESKTOP_LITTER = {"desktop.ini", "thumbs.db"}
 
@@ -37,10 +37,10 @@ def save_arrays(path: Path, **arrays: Any) -> None:
 
 
 def load_arrays(path: Path, *names: str) -> dict[str, Any]:
-    """The named arrays of an .npz file, or all. Single values come back as plain ones."""
+    """Those of the named arrays that an .npz file has, or all. Single values come back as plain ones."""
     try:
         with np.load(path) as saved:
-            arrays = {name: saved[name] for name in names or saved.files}
+            arrays = {name: saved[name] for name in names or saved.files if name in saved}
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
         raise FishcountError(f"{path}: missing or damaged; delete it and count again ({error})") from error
     return {name: array.item() if array.ndim == 0 else array for name, array in arrays.items()}
@@ -53,7 +53,8 @@ def key_of(*parts: object) -> str:
 
 def write_manifest(folder: Path, kind: str, version: int, content: dict[str, Any]) -> None:
     with replacing(folder / f"{kind}.json") as scratch:
-        scratch.write_text(json.dumps({"format": f"fishcount {kind}", "version": version} | content, indent=1) + "\n")
+        stamped = {"format": f"fishcount {kind}", "version": version} | content
+        scratch.write_text(json.dumps(stamped, indent=1, default=vars) + "\n")
 
 
 def read_manifest(folder: Path, kind: str, version: int) -> dict[str, Any]:
@@ -64,9 +65,9 @@ def read_manifest(folder: Path, kind: str, version: int) -> dict[str, Any]:
         raise FishcountError(f"{folder}: {cause}")
     try:
         content = json.loads(path.read_bytes())
-        is_ours, is_newer = content.pop("format") == f"fishcount {kind}", content.pop("version") > version
+        is_ours, is_newer = content["format"] == f"fishcount {kind}", content["version"] > version
     except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise FishcountError(f"{path}: damaged, or not fishcount's") from error
+        raise DamagedError(f"{path}: damaged, or not fishcount's") from error
     if not is_ours:
         raise FishcountError(f"{path}: not fishcount's")
     if is_newer:

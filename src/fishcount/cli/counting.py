@@ -29,40 +29,42 @@ def demo(*, output: Output = Path("demo-survey")) -> int:
 
 
 def count(
-    inputs: list[Path],
+    inputs: list[Path] | None = None,
     /,
     *,
     output: Output,
     model: Path | None = None,
-    detector: str = "network",
+    detector: str | None = None,
     parameters: Pairs = (),
-    rate: str = "auto",
+    rate: str | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     deployments: Path | None = None,
-    by_folder: Annotated[bool, Parameter(negative=())] = False,
-    settle: bool = True,
+    by_folder: bool | None = None,
+    settle: bool | None = None,
     snapshot: float | None = None,
     ignore: Annotated[tuple[str, ...], Parameter(show_default=False)] = (),
     line: str | None = None,
     species: str | None = None,
+    forget: Annotated[tuple[Path, ...], Parameter(show_default=False)] = (),
+    reset: Annotated[tuple[str, ...], Parameter(show_default=False)] = (),
 ) -> int:
-    """Count the fish in videos. Run it again to resume, or to pick up new files.
+    """Count the fish in videos. A survey keeps its inputs and settings, so a rerun resumes and picks up new files.
 
     Parameters
     ----------
     inputs
-        Videos, or folders that are searched all the way down.
+        Videos, or folders that are searched all the way down. They are added to those that the survey has.
     output
         The survey's folder.
     model
-        A model's folder, instead of the one that ships or that this survey was taught.
+        A model's folder, instead of the survey's own or the one that ships.
     detector
-        network, fast, backproj or gmm.
+        network (the default), fast, backproj or gmm.
     parameters
         One of the detector's parameters, as NAME=VALUE. May be repeated.
     rate
-        Frames analysed each second, or all. auto is every frame up to 640 x 480, and 5 above.
+        Frames analysed each second, or all. auto, the default, is every frame up to 640 x 480, and 5 above.
     jobs
         Worker processes; by default one for each core.
     scheduler
@@ -72,7 +74,7 @@ def count(
     by_folder
         Make one deployment of each folder's files.
     settle
-        Count only while the camera is at rest.
+        Count only while the camera is at rest (the default).
     snapshot
         Take MeanCount over one frame in each so many seconds.
     ignore
@@ -80,13 +82,17 @@ def count(
     line
         Count passage over the line X1,Y1,X2,Y2.
     species
-        The species that can occur, parted by commas.
+        The species that can occur, separated by commas.
+    forget
+        A video or folder to leave out from now on; its corrections are kept. May be repeated.
+    reset
+        A setting to return to its default, such as model, line or deployments. May be repeated.
     """
     from fishcount.cli import display
 
     with display.progress_bar() as progress:
         survey = fishcount.count(
-            inputs,
+            inputs or (),
             output,
             model=model,
             detector=detector,
@@ -96,9 +102,11 @@ def count(
             by_folder=by_folder,
             settle=settle,
             snapshot_s=snapshot,
-            ignore=[_numbers("--ignore", area) for area in ignore],
-            line=_numbers("--line", line) if line else (),
-            species=[name.strip() for name in (species or "").split(",") if name.strip()],
+            ignore=[_numbers("--ignore", area) for area in ignore] or None,
+            line=_numbers("--line", line) if line else None,
+            species=None if species is None else [name.strip() for name in species.split(",") if name.strip()],
+            forget=forget,
+            reset=reset,
             jobs=jobs,
             scheduler=scheduler,
             progress=progress,
@@ -120,7 +128,7 @@ def identify(
     output
         The survey's folder.
     model
-        A model's folder, instead of the one that ships.
+        A model's folder, instead of the survey's own or the one that ships.
     jobs
         Worker processes; by default one for each core.
     """
@@ -141,4 +149,4 @@ def _numbers(option: str, text: str) -> list[float]:
     try:
         return [float(part) for part in text.replace(",", " ").split()]
     except ValueError:
-        raise FishcountError(f"{option} takes four numbers parted by commas, not {text!r}") from None
+        raise FishcountError(f"{option} takes four numbers separated by commas, not {text!r}") from None

@@ -63,14 +63,12 @@ def progress_bar() -> Iterator[Callable[[float], None]]:
 
 def summarise(survey: "Survey") -> int:
     """Show the species found and whatever went wrong. Returns the exit status."""
-    import polars as pl
+    from fishcount.survey.summary import extent_line, found_species
 
-    counts = survey.counts.filter(pl.col("max_n") > 0)
-    found = counts.group_by("species").agg(pl.max("max_n"), pl.len(), pl.sum("tracks"))
-    found = found.sort("len", "max_n", "species", descending=[True, True, False])
     videos = [video for record in survey.records.values() for video in record.videos]
-    if len(found):
-        show_table(["species", "highest MaxN", "deployments", "tracks"], found.head(_MOST_ROWS).iter_rows())
+    if found := found_species(survey.tallies.values())[:_MOST_ROWS]:
+        rows = [(row["species"], row["max_n"], row["deployments"], row["tracks"]) for row in found]
+        show_table(["species", "highest MaxN", "deployments", "tracks"], rows)
     elif survey.is_complete:
         say("No fish were found.")
     faulty = [video for video in videos if video.status != "ok"]
@@ -80,7 +78,6 @@ def summarise(survey: "Survey") -> int:
         say(f"{len(faulty) - _MOST_FAULTS} more videos failed or are partial; see videos.csv.", stderr=True)
     for note in survey.notes:
         say(note)
-    analysed = timedelta(seconds=round(sum(video.analysed_s for video in videos)))
-    say(f"Videos: {len(videos)}. Deployments: {len(survey.records)}. Footage analysed: {analysed}.")
+    say(extent_line(survey.records.values()))
     say(f"Results are in {survey.path}: counts.csv and report.html.")
     return 1 if faulty else 0

@@ -38,7 +38,7 @@ _MOST_NAMED = 8
 
 
 def show_scores(scores: Mapping[str, Any]) -> None:
-    (_show_agreement if "agreement" in scores else _show_box_scores)(scores)
+    (_show_agreement if scores["kind"] == "counts" else _show_box_scores)(scores)
 
 
 def _show_agreement(scores: Mapping[str, Any]) -> None:

@@ -8,14 +8,15 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from fishcount.api import count
+from fishcount.batch.scheduler import Progress
 from fishcount.demo.drawing import draw_fish, draw_reef
 from fishcount.errors import FishcountError
 from fishcount.geometry import Picture
+from fishcount.paths import PathLike
 from fishcount.pictures import overlay
-from fishcount.storage import check_output_folder, read_manifest, replacing, write_manifest
-from fishcount.survey.batch import Progress
-from fishcount.survey.counting import PathLike, count
-from fishcount.survey.records import FORMAT_VERSION
+from fishcount.storage import replacing
+from fishcount.survey.manifest import Manifest, check_survey_folder, holds_work
 from fishcount.survey.survey import Survey
 from fishcount.video.encode import write_video
 
@@ -39,15 +40,23 @@ CAST = (
 
 
 def demo(output: PathLike = "demo-survey", *, progress: Progress | None = None) -> Survey:
-    """Count a synthetic clip of three humbug dascyllus and two Clark's anemonefish. It shows use, never accuracy."""
+    """Count a synthetic clip of three humbug dascyllus and two Clark's anemonefish. It shows use, never accuracy.
+
+    Parameters
+    ----------
+    output
+        The folder for the clip and its results.
+    progress
+        Called with the share of the work that is done.
+    """
     folder = Path(output)
-    check_output_folder(folder, "survey", FORMAT_VERSION)
+    check_survey_folder(folder)
     clip = folder / "synthetic-reef.mp4"
-    earlier = read_manifest(folder, "survey", FORMAT_VERSION) if (folder / "survey.json").exists() else {}
-    if any(record["name"] != clip.stem for record in earlier.get("deployments", [])):
+    earlier = Manifest.read(folder) if (folder / "survey.json").exists() or holds_work(folder) else Manifest()
+    if any(record.name != clip.stem for record in earlier.deployments):
         raise FishcountError(f"{folder}: holds a survey of other footage; choose a new folder for the demo")
     if not clip.exists():
-        write_manifest(folder, "survey", FORMAT_VERSION, {})
+        earlier.write(folder)
         with replacing(clip) as scratch:
             write_video(scratch, _captioned(film(CAST, _SECONDS, _RATE, _SIZE)), _RATE)
     return count(clip, folder, progress=progress)

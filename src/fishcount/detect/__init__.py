@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from importlib import import_module
-from pathlib import Path
 from typing import Any, Protocol, get_args, get_type_hints
 
 from fishcount.errors import FishcountError
-from fishcount.geometry import Array, Picture
+from fishcount.geometry import Detections, Picture
 from fishcount.video.decode import Frame
 
 DETECTORS = {
@@ -17,13 +16,14 @@ DETECTORS = {
     "gmm": "gmm.Gmm",
 }
 """Each is imported only when it is used."""
+_NOT_PARAMETERS = ("weights", "settings")
 
 
 class Detector(Protocol):
     """A frozen dataclass whose fields are its parameters."""
 
-    def detect(self, frames: Iterable[Frame], scene: Sequence[Picture]) -> Iterator[tuple[Frame, Array]]:
-        """Yield each frame with its rows of x, y, w, h and a score from 0 to 1, in pixels of `frame.picture`.
+    def detect(self, frames: Iterable[Frame], scene: Sequence[Picture]) -> Iterator[tuple[Frame, Detections]]:
+        """Yield each frame with its detections, in pixels of `frame.picture`.
 
         `frames` is an unbroken stretch of about a minute at most, and may be read only once. `scene` holds about a
         dozen pictures of the same size from the minutes around it, for a model of the background.
@@ -31,17 +31,18 @@ class Detector(Protocol):
         ...
 
 
-def make_detector(name: str, parameters: Mapping[str, Any], weights: Path | None = None) -> Detector:
+def make_detector(name: str, parameters: Mapping[str, Any], **fixed: Any) -> Detector:
     """Build a detector from its name and parameters, whose values may be text as typed on a command line.
 
-    A detector with a field called `weights` gets the model's.
+    `fixed` are fields that users cannot set, such as the model's `weights`, for the detectors that have them.
     """
     if name not in DETECTORS:
         raise FishcountError(f"no detector is called {name!r}; there are {', '.join(DETECTORS)}")
     module, class_name = DETECTORS[name].split(".")
     kind = getattr(import_module(f"{__name__}.{module}"), class_name)
     types = {field.name: get_type_hints(kind)[field.name] for field in fields(kind)}
-    values: dict[str, Any] = {"weights": weights} if types.pop("weights", None) else {}
+    values: dict[str, Any] = {key: value for key, value in ({"weights": None} | fixed).items() if key in types}
+    types = {key: field for key, field in types.items() if key not in _NOT_PARAMETERS}
     for key, value in parameters.items():
         if key not in types:
             raise FishcountError(f"the {name} detector has no parameter {key!r}; it has {', '.join(types)}")

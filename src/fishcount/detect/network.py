@@ -2,23 +2,21 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 from onnxruntime import InferenceSession
 
 from fishcount.detect.motion import Light, Moment, motion_planes
+from fishcount.detect.settings import NetworkSettings
 from fishcount.detect.votes import cell_votes, merge_boxes
 from fishcount.errors import FishcountError
-from fishcount.geometry import Array, Picture, clip, resize, size_within
+from fishcount.geometry import Array, Detections, Picture, clip, resize, size_within
 from fishcount.runtime import in_threads, session_of
 from fishcount.video.decode import Frame
 from fishcount.video.scene import median_picture
 
-_NEIGHBOUR_S = 0.15
-"""A frame is compared with those at least this long before and after it."""
-_LARGE, _SIGN_OF_LARGE, _LOWEST_HALVED = 112, 0.3, 160
 _COARSEST_STRIDE = 32
 
 Sized = tuple[Frame, Picture]
@@ -31,6 +29,7 @@ class Network:
     """Larger frames are shrunk to this area. More finds smaller fish, and takes longer in proportion."""
     lowest_score: float = 0.22
     """Boxes under this are not even followed."""
+    settings: NetworkSettings = field(default_factory=NetworkSettings)
 
     def __post_init__(self) -> None:
         if not 64 * 64 <= self.pixels <= 3840 * 2160:
@@ -40,17 +39,18 @@ class Network:
                 f"the network detector's lowest_score must be between 0 and 1, not {self.lowest_score}"
             )
 
-    def detect(self, frames: Iterable[Frame], scene: Sequence[Picture]) -> Iterator[tuple[Frame, Array]]:
+    def detect(self, frames: Iterable[Frame], scene: Sequence[Picture]) -> Iterator[tuple[Frame, Detections]]:
         size, session = self._size_for(scene[0]), session_of(self.weights)
         background = median_picture([resize(picture, *size) for picture in scene])
 
-        def boxes_in(neighbours: tuple[Sized, Sized, Sized]) -> tuple[Frame, Array]:
+        def boxes_in(neighbours: tuple[Sized, Sized, Sized]) -> tuple[Frame, Detections]:
             (_, before), (frame, now), (_, after) = neighbours
             return frame, self._boxes(session, Moment(now, background, before, after), frame.picture)
 
-        return in_threads(boxes_in, _neighbours((frame, resize(frame.picture, *size)) for frame in frames))
+        sized = ((frame, resize(frame.picture, *size)) for frame in frames)
+        return in_threads(boxes_in, _neighbours(sized, self.settings.neighbour_s))
 
-    def find(self, *pictures: Picture) -> Array:
+    def find(self, *pictures: Picture) -> Detections:
         """The boxes of one moment, given as a frame, its background, and the frames before and after."""
         size = self._size_for(pictures[0])
         return self._boxes(session_of(self.weights), Moment(*(resize(one, *size) for one in pictures)), pictures[0])
@@ -58,29 +58,30 @@ class Network:
     def _size_for(self, picture: Picture) -> list[int]:
         return in_whole_strides(np.array(size_within(picture.shape[1], picture.shape[0], self.pixels)))
 
-    def _boxes(self, session: InferenceSession, moment: Moment, original: Picture) -> Array:
+    def _boxes(self, session: InferenceSession, moment: Moment, original: Picture) -> Detections:
         height, width = moment.frame.shape[:2]
         votes = self._votes(session, moment, Light.of(moment.thumbnails()))
-        found = merge_boxes(votes, self.lowest_score)
+        found = merge_boxes(votes, self.lowest_score, self.settings)
         found[:, :4] = clip(found[:, :4], width, height) * ((original.shape[1] / width, original.shape[0] / height) * 2)
         return found[found[:, 2:4].min(axis=1) >= 2]
 
-    def _votes(self, session: InferenceSession, moment: Moment, light: Light) -> Array:
+    def _votes(self, session: InferenceSession, moment: Moment, light: Light) -> Detections:
         """The network sees only parts of a very large fish, so at any sign of one it also looks at half the size."""
         size = np.array(moment.frame.shape[1::-1])
         outputs = session.run(_level_outputs(session), {"planes": motion_planes(moment, light)[None]})
         votes = np.vstack(
             [
-                cell_votes(scores[0], sides[0], int(size[0]) // scores.shape[2], 0.8 * self.lowest_score)
+                cell_votes(scores[0], sides[0], int(size[0]) // scores.shape[2], self.lowest_score, self.settings)
                 for scores, sides in zip(outputs[::2], outputs[1::2], strict=True)
             ]
         )
-        if size.min() < _LOWEST_HALVED or votes[votes[:, 4] > _SIGN_OF_LARGE, 2:4].max(initial=0) < _LARGE:
+        largest = votes[votes[:, 4] > self.settings.large_score, 2:4].max(initial=0)
+        if size.min() < self.settings.smallest_halved or largest < self.settings.large_side:
             return votes
         half = in_whole_strides(size / 2)
         coarse = self._votes(session, Moment(*(resize(picture, *half) for picture in moment)), light)
         coarse[:, :4] *= np.tile(size / half, 2)
-        return np.vstack([votes, coarse[coarse[:, 2:4].max(axis=1) > _LARGE]])
+        return np.vstack([votes, coarse[coarse[:, 2:4].max(axis=1) > self.settings.large_side]])
 
 
 def _level_outputs(session: InferenceSession) -> list[str]:
@@ -92,16 +93,16 @@ def in_whole_strides(size: Array) -> list[int]:
     return (np.maximum(np.ceil(size / _COARSEST_STRIDE - 0.25), 2) * _COARSEST_STRIDE).astype(int).tolist()
 
 
-def _neighbours(frames: Iterator[Sized]) -> Iterator[tuple[Sized, Sized, Sized]]:
+def _neighbours(frames: Iterator[Sized], apart_s: float) -> Iterator[tuple[Sized, Sized, Sized]]:
     """Each frame between its two neighbours. At either end, the one neighbour stands in for both."""
     past: deque[Sized] = deque()
     ahead: deque[Sized] = deque()
 
     def advance() -> tuple[Sized, Sized, Sized]:
         now = ahead.popleft()
-        while len(past) > 1 and now[0].time_s - past[1][0].time_s >= _NEIGHBOUR_S:
+        while len(past) > 1 and now[0].time_s - past[1][0].time_s >= apart_s:
             past.popleft()
-        after = next((other for other in ahead if other[0].time_s - now[0].time_s >= _NEIGHBOUR_S), None)
+        after = next((other for other in ahead if other[0].time_s - now[0].time_s >= apart_s), None)
         after = after or (ahead[-1] if ahead else past[0] if past else now)
         before = past[0] if past else after
         past.append(now)
@@ -109,7 +110,7 @@ def _neighbours(frames: Iterator[Sized]) -> Iterator[tuple[Sized, Sized, Sized]]
 
     for frame in frames:
         ahead.append(frame)
-        while frame[0].time_s - ahead[0][0].time_s >= _NEIGHBOUR_S:
+        while frame[0].time_s - ahead[0][0].time_s >= apart_s:
             yield advance()
     while ahead:
         yield advance()

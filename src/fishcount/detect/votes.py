@@ -3,32 +3,30 @@
 import cv2
 import numpy as np
 
-from fishcount.geometry import Array, areas, iou, shared_area
-
-_MOST_CELLS = 3000
-_SAME_FISH, _VOTERS, _INSIDE = 0.45, 0.55, 0.85
+from fishcount.detect.settings import NetworkSettings
+from fishcount.geometry import Array, Detections, areas, iou, shared_area
 
 
-def cell_votes(scores: Array, sides: Array, stride: int, lowest_score: float) -> Array:
-    """Rows of x, y, w, h, score, from one level of the network, whose cells are `stride` pixels wide."""
-    rows, columns = np.nonzero(scores > lowest_score)
-    if len(rows) > _MOST_CELLS:
-        best = np.argsort(-scores[rows, columns], kind="stable")[:_MOST_CELLS]
+def cell_votes(scores: Array, sides: Array, stride: int, lowest_score: float, settings: NetworkSettings) -> Detections:
+    """The boxes of one level of the network, whose cells are `stride` pixels wide."""
+    rows, columns = np.nonzero(scores > settings.voting_share * lowest_score)
+    if len(rows) > settings.most_cells:
+        best = np.argsort(-scores[rows, columns], kind="stable")[: settings.most_cells]
         rows, columns = rows[best], columns[best]
     left, top, right, bottom = sides[:, rows, columns]
     x, y = stride * (columns + 0.5) - left, stride * (rows + 0.5) - top
     return np.array([x, y, left + right, top + bottom, scores[rows, columns]]).T
 
 
-def merge_boxes(votes: Array, lowest_score: float) -> Array:
+def merge_boxes(votes: Detections, lowest_score: float, settings: NetworkSettings) -> Detections:
     """One row for each fish, best first."""
     boxes, score = votes[:, :4], votes[:, 4]
-    leaders = np.asarray(cv2.dnn.NMSBoxes(boxes.tolist(), score.tolist(), lowest_score, _SAME_FISH), int)
+    leaders = np.asarray(cv2.dnn.NMSBoxes(boxes.tolist(), score.tolist(), lowest_score, settings.same_fish), int)
     if not len(leaders):
         return np.zeros((0, 5), np.float32)
-    say = (iou(boxes[leaders], boxes) > _VOTERS) * score**2
+    say = (iou(boxes[leaders], boxes) > settings.voter_overlap) * score**2
     found = say @ boxes / (say.sum(axis=1, keepdims=True) + 1e-9)
-    # A weaker box within a fish's own is its head or tail, unless it is far smaller.
     area = areas(found)
-    is_part = (shared_area(found[:, None], found) > _INSIDE * area) & (area > 0.1 * area[:, None])
+    is_inside = shared_area(found[:, None], found) > settings.part_inside * area
+    is_part = is_inside & (area > settings.smallest_part * area[:, None])
     return np.column_stack([found, score[leaders]]).astype(np.float32)[~np.triu(is_part, 1).any(axis=0)]

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from fishcount.errors import FormatError
-from fishcount.formats import typed
 from fishcount.formats.finder import Finder
-from fishcount.formats.sheet import LINE, Sheet, read_sheet
-from fishcount.video.deployments import Deployment, Design
+from fishcount.formats.tabular import typed
+from fishcount.formats.tabular.sheet import LINE, Sheet, read_sheet
+from fishcount.video.deployments import Deployment, SamplingSettings
 
 _TIMES = {"start": ("window_start",), "end": ("window_end", "stop"), "length": ("duration",), "snapshot": ()}
 _UNITS = {"": None, "_s": 1, "_min": 60}
@@ -37,7 +37,9 @@ COLUMNS: dict[str, Sequence[str]] = {
 }
 
 
-def read_deployments(path: Path, videos: Sequence[Path], defaults: Design) -> tuple[list[Deployment], set[Path]]:
+def read_deployments(
+    path: Path, videos: Sequence[Path], defaults: SamplingSettings
+) -> tuple[list[Deployment], set[Path]]:
     """The table's deployments, and the videos that it accounts for, those of a camera that does not count too.
 
     A file that is not among `videos` stays in its deployment as written, so that it is reported.
@@ -55,10 +57,10 @@ def read_deployments(path: Path, videos: Sequence[Path], defaults: Design) -> tu
         for video in (*counted, *others):
             if owners.setdefault(video, name) != name:
                 raise FormatError(f"{path}: {video} belongs to both {owners[video]!r} and {name!r}")
-        design = {key: value for key in vars(defaults) if (value := said.pop(key, None)) is not None}
-        if fault := _window_fault(*(design.get(f"{name}_s") for name in ("start", "end", "length"))):
+        sampling = {key: value for key in vars(defaults) if (value := said.pop(key, None)) is not None}
+        if fault := _window_fault(*(sampling.get(f"{name}_s") for name in ("start", "end", "length"))):
             raise FormatError(f"{path}: line {sheet.cells[LINE][rows[0]]}: {fault}")
-        deployments.append(Deployment(name, list(map(str, counted)), replace(defaults, **design), said))
+        deployments.append(Deployment(name, list(map(str, counted)), replace(defaults, **sampling), said))
     return deployments, set(owners)
 
 

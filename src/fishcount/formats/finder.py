@@ -8,8 +8,9 @@ from functools import lru_cache
 from pathlib import Path
 
 from fishcount.formats.names import name_key
-from fishcount.formats.sheet import Sheet
-from fishcount.formats.typed import items_in
+from fishcount.formats.tabular.sheet import Sheet
+from fishcount.formats.tabular.typed import items_in
+from fishcount.paths import Endings, path_parts
 from fishcount.video.deployments import SIDES, in_order, recordings
 
 _WHICH_SIDE = "must say whether left or right counts"
@@ -74,20 +75,17 @@ class Finder:
             found = [video for video, text in self._texts.items() if pattern.match(text)]
             return self._recordings([video for video in found if own in _keys(str(video))] or found)
 
-        def fit(home: Path) -> tuple[int, bool]:
-            mine = _keys(str(home))
-            same = [a == b for a, b in zip(reversed(parts), reversed(mine), strict=False)]
-            return [*same, False].index(False), own in mine
-
-        def fitting(folder: str) -> dict[Path, tuple[int, bool]]:
+        def fitting(folder: str) -> set[Path]:
+            homes, shared = Endings(
+                (home, _keys(str(home))) for home in self._homes.get((parts[-1], folder), [])
+            ).closest(parts)
             # A path from another computer differs at its start, but must agree in the file's own folder.
-            fits = {home: fit(home) for home in self._homes.get((parts[-1], folder), [])}
-            return {home: found for home, found in fits.items() if found[0] >= min(len(parts), 2)}
+            if shared < min(len(parts), 2):
+                return set()
+            return {home for home in homes if own in _keys(str(home))} or set(homes)
 
-        fits = fitting(own) or fitting(parts[-2] if len(parts) > 1 else "")
-        most = max(fits.values(), default=None)
-        best = {home: None for home in fits if fits[home] == most}
-        outermost = [home for home in best if best.keys().isdisjoint(home.parents)]
+        best = fitting(own) or fitting(parts[-2] if len(parts) > 1 else "")
+        outermost = [home for home in sorted(best) if best.isdisjoint(home.parents)]
         if len(outermost) > 1:
             self._sheet.fail(row, column, f"could mean {outermost[0]} or {outermost[1]}; give its folder too")
         return self._recordings(self._videos_in[outermost[0]]) if outermost else []
@@ -99,7 +97,7 @@ class Finder:
 
 @lru_cache(maxsize=1 << 16)
 def _keys(path: str) -> tuple[str, ...]:
-    return tuple(name_key(part) for part in re.split(r"[/\\]", path) if part not in ("", ".", ".."))
+    return tuple(name_key(part) for part in path_parts(path))
 
 
 def _missing(item: str) -> Path:

@@ -8,6 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from fishcount.errors import FormatError
+from fishcount.paths import Endings, path_parts
 from fishcount.pictures import PICTURE_SUFFIXES
 from fishcount.video.files import VIDEO_SUFFIXES
 
@@ -32,16 +33,13 @@ def is_footage(name: str) -> bool:
 
 def match_names(names: Iterable[str], videos: Sequence[str], source: Path) -> dict[str, str]:
     """Which video each name means: the one whose path ends most like it, whatever the case, slashes and suffix."""
-    ending = defaultdict(list)
-    for video in videos:
-        parts = _inside_out(video)
-        for depth in range(1, len(parts) + 1):
-            ending[parts[:depth]].append(video)
+    endings = Endings((video, _keys(video)) for video in videos)
     fits, deepest, suffixes = {}, Counter[str](), defaultdict(set)
     for name in names:
-        parts, suffix = _inside_out(name), _suffix(name)
-        depth = next((depth for depth in range(len(parts), 0, -1) if parts[:depth] in ending), 0)
-        alike = list(videos) if name == UNNAMED and len(videos) == 1 else ending.get(parts[:depth], [])
+        parts, suffix = _keys(name), _suffix(name)
+        alike, depth = endings.closest(parts)
+        if not depth and not (name == UNNAMED and len(videos) == 1):
+            alike = []
         alike = [video for video in alike if not suffix or is_still(video) == is_still(name)]
         fits[name] = [video for video in alike if _suffix(video) == suffix] or alike, depth, depth == len(parts)
         for video in fits[name][0]:
@@ -61,20 +59,20 @@ def match_names(names: Iterable[str], videos: Sequence[str], source: Path) -> di
 
 def is_part_of(name: str, video: str) -> bool:
     """Whether the video's own name holds this one, as that of a clip holds its recording's."""
-    return bool(name and re.search(rf"(?<![^\W_]){re.escape(name_key(name))}(?![^\W_])", _inside_out(video)[0]))
+    return bool(name and re.search(rf"(?<![^\W_]){re.escape(name_key(name))}(?![^\W_])", _keys(video)[-1]))
 
 
 def short_names(videos: Sequence[str]) -> dict[str, str]:
     """A relative path for each video, by which `match_names` finds it again: its stem and, if need be, more."""
     namesakes = defaultdict(list)
     for video in videos:
-        namesakes[_inside_out(video)[0]].append(video)
+        namesakes[_keys(video)[-1]].append(video)
     names = {}
     for group in namesakes.values():
         paths = [_split(video)[0] for video in group]
         shared = [*(len(set(folders)) == 1 for folders in zip(*(path[:-1] for path in paths), strict=False)), False]
         are_together = all(path[:-1] == paths[0][:-1] for path in paths)
-        by_stem = len(set(map(_inside_out, group))) == len(group)
+        by_stem = len(set(map(_keys, group))) == len(group)
         for video, path in zip(group, paths, strict=True):
             folders = [] if are_together else path[max(shared.index(False) - 1, 0) : -1]
             name = path[-1] + ("" if by_stem else _split(video)[1])
@@ -95,7 +93,7 @@ def frame_of(still: str) -> tuple[str, int] | None:
 @lru_cache(maxsize=64)
 def _split(name: str) -> tuple[list[str], str]:
     """The folders and stem, and the suffix if it is one of footage."""
-    *folders, last = [part for part in re.split(r"[/\\]", name.strip()) if part not in ("", ".", "..")] or [""]
+    *folders, last = path_parts(name.strip()) or [""]
     stem, dot, suffix = last.rpartition(".")
     return ([*folders, stem], dot + suffix) if (dot + suffix).lower() in _FOOTAGE_SUFFIXES else ([*folders, last], "")
 
@@ -104,5 +102,5 @@ def _suffix(name: str) -> str:
     return _split(name)[1].lower()
 
 
-def _inside_out(name: str) -> tuple[str, ...]:
-    return tuple(unicodedata.normalize("NFC", part).casefold() for part in reversed(_split(name)[0]))
+def _keys(name: str) -> tuple[str, ...]:
+    return tuple(unicodedata.normalize("NFC", part).casefold() for part in _split(name)[0])

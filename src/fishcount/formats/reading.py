@@ -11,25 +11,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fishcount.errors import FormatError
-from fishcount.formats import (
-    box_csv,
-    checkem,
-    coco,
-    crops,
-    cvat,
-    darwin_core,
-    eventmeasure,
-    grid,
-    lifeclef,
-    matrix,
-    mot,
-    viame,
-    yolo,
-)
-from fishcount.formats.head import Head
-from fishcount.formats.labels import Labels
-from fishcount.formats.manual import ManualCounts
-from fishcount.formats.markup import root_of, xml_tags
+from fishcount.formats.boxes import box_csv, coco, crops, cvat, lifeclef, mot, viame, yolo
+from fishcount.formats.boxes.labels import Labels
+from fishcount.formats.counts import checkem, darwin_core, eventmeasure, matrix
+from fishcount.formats.counts.manual import ManualCounts
+from fishcount.formats.file_start import FileStart
+from fishcount.formats.markup import root_of, xml_elements
+from fishcount.formats.tabular import grid
 from fishcount.formats.text import check_size, check_unpacked_size
 from fishcount.pictures import is_picture
 from fishcount.video.files import files_under, is_video
@@ -38,7 +26,7 @@ Reference = Labels | ManualCounts
 
 
 class Reader(NamedTuple):
-    recognises: Callable[[Head], bool]
+    recognises: Callable[[FileStart], bool]
     read: Callable[[Path], Reference]
     gives: str = "boxes"
     """Or "counts", or "context" for a table that only goes with one of counts."""
@@ -108,7 +96,7 @@ def _parts(path: Path, *choices: tuple[str, ...], unpack: bool = True) -> list[R
         if parts := [reader.read(file) for file, reader in found.items() if reader.gives in gives]:
             return parts
     archives = [file for file in files if unpack and grid.is_zip(file) and (file == path or file.suffix == ".zip")]
-    return [part for file in archives if not Head(file, True).is_workbook for part in _unpacked(file, choices)]
+    return [part for file in archives if not FileStart(file, True).is_workbook for part in _unpacked(file, choices)]
 
 
 def _recognised(files: Iterable[Path], is_given: bool) -> dict[Path, Reader]:
@@ -117,10 +105,10 @@ def _recognised(files: Iterable[Path], is_given: bool) -> dict[Path, Reader]:
         # Excel leaves a `~$` file beside a workbook that is open.
         if not is_given and (is_video(file) or is_picture(file) or file.name.startswith("~$") or file.is_dir()):
             continue
-        head = Head(file, is_given)
-        if yolo.is_label_file(head) or (grid.is_zip(file) and not head.is_workbook):
+        start = FileStart(file, is_given)
+        if yolo.is_label_file(start) or (grid.is_zip(file) and not start.is_workbook):
             continue
-        if reader := next((reader for reader in READERS if reader.recognises(head)), None):
+        if reader := next((reader for reader in READERS if reader.recognises(start)), None):
             found[file] = reader
     return found
 
@@ -154,12 +142,12 @@ def _label_members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
 def _why_unread(path: Path) -> str:
     if path.is_file():
         check_size(path)
-        head = Head(path, is_given=True)
-        if not head.text.strip():
+        start = FileStart(path, is_given=True)
+        if not start.text.strip():
             return "the file is empty"
-        if yolo.is_label_file(head):
+        if yolo.is_label_file(start):
             return "YOLO's boxes need their pictures and class names; give the folder that holds data.yaml"
-        if head.text.lstrip().startswith("<"):
-            deque(xml_tags(path), maxlen=0)  # Names whatever is malformed.
-            return f"XML under <{root_of(head.text)}>, where LifeCLEF has <video> and CVAT has <annotations>"
+        if start.text.lstrip().startswith("<"):
+            deque(xml_elements(path), maxlen=0)  # Names whatever is malformed.
+            return f"XML under <{root_of(start.text)}>, where LifeCLEF has <video> and CVAT has <annotations>"
     return "no labels in a format that fishcount reads (a table of boxes needs the columns frame, x, y, w, h)"

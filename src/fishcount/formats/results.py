@@ -16,7 +16,7 @@ _MOST_NAMED = 8
 
 
 @dataclass(frozen=True)
-class Film:
+class CountedVideo:
     """One video that did not fail, with the boxes that count in it."""
 
     name: str
@@ -60,11 +60,11 @@ class Results:
     about: Mapping[str, str]
     """How the counts were made."""
     taxa: Taxa
-    films: Callable[[], Iterator[Film]]
+    counted_videos: Callable[[], Iterator[CountedVideo]]
     tables: Callable[[], Tables]
 
 
-def point_out(what: str, names: Collection[str]) -> None:
+def warn(what: str, names: Collection[str]) -> None:
     """Tell the user what an export lacks or leaves out, if anything."""
     if names:
         more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
@@ -80,5 +80,5 @@ def metadata(deployments: pl.DataFrame, sources: Mapping[str, str], needed: Coll
     )
     for name in needed:
         lacking = deployments["deployment"].filter(table[name].is_null())
-        point_out(f"{name} is blank where the deployments table gives no {sources[name]}", lacking.to_list())
+        warn(f"{name} is blank where the deployments table gives no {sources[name]}", lacking.to_list())
     return table.select(list(sources))

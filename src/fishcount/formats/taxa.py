@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from fishcount.formats.sheet import read_sheet
-from fishcount.formats.typed import items_in
+from fishcount.formats.tabular.sheet import read_sheet
+from fishcount.formats.tabular.typed import items_in
 from fishcount.species import SPECIES_TABLE, UNIDENTIFIED, species_key
 
 COLUMNS = {

@@ -1,11 +1,8 @@
 """Text files and zip archives, within limits of size."""
 
-import math
 import zipfile
 from collections.abc import Iterable
 from pathlib import Path
-
-from charset_normalizer import from_bytes
 
 from fishcount.errors import FormatError
 
@@ -26,10 +23,8 @@ def check_unpacked_size(path: Path, members: Iterable[zipfile.ZipInfo]) -> None:
 
 
 def read_text(path: Path) -> str:
+    """In UTF-8, Windows-1252, or whatever its byte order mark says."""
+    from bs4 import UnicodeDammit  # It is slow to load, and most counts read no text.
+
     check_size(path)
-    readings = from_bytes(path.read_bytes(), threshold=math.inf, cp_isolation=["utf_8", "utf_16", "cp1252"])
-    # Whatever decodes as UTF-8 is UTF-8, however odd its symbols look.
-    text = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
-    if text is None:
-        raise FormatError(f"{path}: not text in UTF-8, UTF-16 or Windows-1252")
-    return str(text)
+    return UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""

@@ -47,7 +47,7 @@ def margins(duels: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class Duels:
+class OneVsOneSvm:
     """A one-against-one SVM in LIBSVM's layout, apart from its kernel."""
 
     support_counts: Array
@@ -66,7 +66,7 @@ class Duels:
 
 
 @dataclass(frozen=True)
-class Svm(Duels):
+class Svm(OneVsOneSvm):
     support: Array
     gamma: float
     """0 for a linear kernel."""

@@ -11,8 +11,8 @@ import numpy as np
 from fishcount.errors import FishcountError
 from fishcount.geometry import Picture, resize, size_within
 from fishcount.pictures import decode_picture
+from fishcount.pipeline.records import Record
 from fishcount.storage import load_arrays, save_arrays
-from fishcount.survey.records import Record
 from fishcount.survey.survey import Survey
 
 MOST_STILLS, MOST_BYTES = 4000, 7_000_000
@@ -32,7 +32,7 @@ def stills_of(survey: Survey) -> dict[Place, str]:
     wanted = defaultdict(list)
     for place in places:
         wanted[place[0]].append(place)
-    album = _Album(survey, pixels)
+    album = _StillCache(survey, pixels)
     found = {place: still for name, own in wanted.items() for place, still in album.stills(name, own).items()}
     stills, size = {}, 0
     for place in filter(found.__contains__, places):
@@ -56,7 +56,7 @@ def _by_importance(survey: Survey) -> list[Place]:
     return list(dict.fromkeys(place for _, place in sorted(ranked)))
 
 
-class _Album:
+class _StillCache:
     def __init__(self, survey: Survey, pixels: int) -> None:
         self._survey, self._pixels, self._refresh_left_s = survey, pixels, _REFRESH_S
 

@@ -13,20 +13,21 @@ from fastapi.responses import FileResponse, JSONResponse, StreamingResponse
 from fastapi.staticfiles import StaticFiles
 
 from fishcount import report
+from fishcount.corrections.marks import Action
 from fishcount.errors import FishcountError
-from fishcount.review import actions, frames, media, overview
-from fishcount.review.chores import Chores
-from fishcount.review.desk import Desk, StaleError
+from fishcount.review import actions, frames, media, overview, unplaced
+from fishcount.review.background import BackgroundTasks
+from fishcount.review.deployment import StaleError
 from fishcount.review.guard import guard
-from fishcount.survey.corrections import Action
+from fishcount.review.session import ReviewSession
 
 _KEPT = {"Cache-Control": "private, max-age=86400"}
 
 
 def make_app(survey: Path) -> FastAPI:
     app = FastAPI(lifespan=_lifespan, openapi_url=None)
-    app.state.desk = Desk(survey)
-    app.state.chores = Chores(app.state.desk)
+    app.state.session = ReviewSession(survey)
+    app.state.tasks = BackgroundTasks(app.state.session)
     app.middleware("http")(guard)
     for kind in (FishcountError, OSError, RequestValidationError):
         app.add_exception_handler(kind, _refusal)
@@ -37,10 +38,10 @@ def make_app(survey: Path) -> FastAPI:
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    keeper = asyncio.create_task(app.state.chores.keep_tables())
+    keeper = asyncio.create_task(app.state.tasks.keep_tables())
     yield
     keeper.cancel()
-    await app.state.chores.write_tables()
+    await app.state.tasks.write_tables()
 
 
 async def _refusal(request: Request, error: Exception) -> Response:
@@ -50,20 +51,20 @@ async def _refusal(request: Request, error: Exception) -> Response:
     return JSONResponse({"error": str(error)}, status)
 
 
-async def _desk(request: Request, edition: str) -> Desk:
-    desk = request.app.state.desk
-    desk.catch_up()
-    if edition != desk.edition:
+async def _session(request: Request, edition: str) -> ReviewSession:
+    session = request.app.state.session
+    session.catch_up()
+    if edition != session.edition:
         raise StaleError("The survey has been counted again. Reload this page; your corrections are kept.")
-    return desk
+    return session
 
 
-async def _chores(request: Request) -> Chores:
-    return request.app.state.chores
+async def _tasks(request: Request) -> BackgroundTasks:
+    return request.app.state.tasks
 
 
-TheDesk = Annotated[Desk, Depends(_desk)]
-TheChores = Annotated[Chores, Depends(_chores)]
+Session = Annotated[ReviewSession, Depends(_session)]
+Tasks = Annotated[BackgroundTasks, Depends(_tasks)]
 _routes = APIRouter()
 
 
@@ -74,106 +75,130 @@ async def theme() -> Response:
 
 @_routes.get("/api/survey")
 async def about(request: Request) -> Response:
-    desk = request.app.state.desk
-    desk.catch_up()
-    return JSONResponse({"name": desk.survey.path.name, "edition": desk.edition, "sites": len(desk.sites)})
+    session = request.app.state.session
+    session.catch_up()
+    return JSONResponse(
+        {"name": session.survey.path.name, "edition": session.edition, "sites": len(session.deployments)}
+    )
 
 
 @_routes.get("/api/species")
-async def species(desk: TheDesk) -> Response:
-    return JSONResponse(actions.completions(desk))
+async def species(session: Session) -> Response:
+    return JSONResponse(actions.completions(session))
 
 
 @_routes.get("/api/check")
-async def check(desk: TheDesk, site: int, species: str | None = None, at: int | None = None) -> Response:
-    return JSONResponse(frames.check_view(desk.site(site), species, at))
+async def check(session: Session, site: int, species: str | None = None, frame_row: int | None = None) -> Response:
+    return JSONResponse(frames.check_view(session.deployment(site), species, frame_row))
 
 
 @_routes.get("/api/next-check")
-async def next_check(desk: TheDesk, site: int = 0, species: str | None = None) -> Response:
-    found = frames.next_check(desk, site, species)
+async def next_check(session: Session, site: int = 0, species: str | None = None) -> Response:
+    found = frames.next_check(session, site, species)
     return JSONResponse(found and frames.check_view(*found, None))
 
 
 @_routes.get("/api/audit")
-async def audit(desk: TheDesk) -> Response:
-    return JSONResponse(frames.audit_view(desk))
+async def audit(session: Session) -> Response:
+    return JSONResponse(frames.audit_view(session))
 
 
 @_routes.get("/api/gallery")
 async def gallery(
-    desk: TheDesk, chores: TheChores, species: str | None = None, checked: bool = False, place: int = 0
+    session: Session, tasks: Tasks, species: str | None = None, checked: bool = False, place: int = 0
 ) -> Response:
-    return JSONResponse((await chores.gallery()).view(desk, species, checked, place))
+    return JSONResponse((await tasks.gallery()).view(session, species, checked, place))
 
 
 @_routes.get("/api/progress")
-async def progress(desk: TheDesk, chores: TheChores) -> Response:
-    await chores.recount()
-    return JSONResponse(overview.progress_view(desk) | {"trouble": chores.trouble})
+async def progress(session: Session, tasks: Tasks) -> Response:
+    await tasks.recount()
+    return JSONResponse(overview.progress_view(session) | {"trouble": tasks.trouble})
 
 
 @_routes.get("/api/counts")
-async def counts(desk: TheDesk, first: int = 0) -> Response:
-    return JSONResponse(overview.counts_view(desk, first))
+async def counts(session: Session, first: int = 0) -> Response:
+    return JSONResponse(overview.counts_view(session, first))
 
 
 @_routes.get("/api/lesson")
-async def lesson(desk: TheDesk) -> Response:
-    return JSONResponse(overview.lesson_view(desk))
+async def lesson(session: Session) -> Response:
+    return JSONResponse(overview.lesson_view(session))
+
+
+@_routes.get("/api/unplaced")
+async def unplaced_correction(session: Session, place: int = 0) -> Response:
+    return JSONResponse(unplaced.unplaced_view(session, place))
 
 
 @_routes.get("/api/still")
-async def still(desk: TheDesk, site: int, at: int) -> Response:
-    frames.rows_at(sample := desk.site(site).sample, at)
-    return Response(await asyncio.to_thread(media.still, desk.survey, sample, at), 200, _KEPT, "image/jpeg")
+async def still(session: Session, site: int, frame_row: int) -> Response:
+    frames.rows_at(corrected := session.deployment(site).tracks, frame_row)
+    return Response(
+        await asyncio.to_thread(media.still, session.survey, corrected, frame_row), 200, _KEPT, "image/jpeg"
+    )
 
 
 @_routes.get("/api/clip")
-async def clip(desk: TheDesk, site: int, at: int) -> Response:
-    frames.rows_at(sample := desk.site(site).sample, at)
-    return StreamingResponse(media.clip_lines(desk.survey, sample, at), media_type="application/x-ndjson")
+async def clip(session: Session, site: int, frame_row: int) -> Response:
+    frames.rows_at(corrected := session.deployment(site).tracks, frame_row)
+    return StreamingResponse(media.clip_lines(session.survey, corrected, frame_row), media_type="application/x-ndjson")
 
 
 @_routes.get("/api/portrait")
-async def portrait(desk: TheDesk, site: int, fish: str) -> Response:
-    return Response(_portrait(desk, site, fish), 200, _KEPT, "image/jpeg")
+async def portrait(session: Session, site: int, fish: str) -> Response:
+    return Response(await _portrait(session, site, fish), 200, _KEPT, "image/jpeg")
 
 
 @_routes.post("/api/portraits")
-async def portraits(desk: TheDesk, fish: Annotated[list[actions.Fish], Body(embed=True, max_length=100)]) -> Response:
-    return JSONResponse([base64.b64encode(_portrait(desk, one.site, one.fish)).decode() for one in fish])
+async def portraits(
+    session: Session, fish: Annotated[list[actions.Fish], Body(embed=True, max_length=100)]
+) -> Response:
+    return JSONResponse([base64.b64encode(await _portrait(session, one.site, one.fish)).decode() for one in fish])
 
 
-def _portrait(desk: Desk, site: int, fish: str) -> bytes:
-    return desk.survey.portrait(desk.site(site).sample, desk.site(site).track_of(fish))
+async def _portrait(session: ReviewSession, site: int, fish: str) -> bytes:
+    state = session.deployment(site)
+    corrected, track = state.tracks, state.track_of(fish)
+    stored = session.survey.portrait(corrected, track)
+    return stored or await asyncio.to_thread(media.portrait_from_footage, session.survey, corrected, track)
 
 
 @_routes.post("/api/name")
-async def name(desk: TheDesk, chores: TheChores, naming: actions.Naming) -> Response:
-    return _saved(chores, actions.name_fish(desk, naming))
+async def name(session: Session, tasks: Tasks, naming: actions.Naming) -> Response:
+    return _saved(tasks, actions.name_fish(session, naming))
 
 
 @_routes.post("/api/add")
-async def add(desk: TheDesk, chores: TheChores, missed: actions.Missed) -> Response:
-    return _saved(chores, actions.add_fish(desk, missed))
+async def add(session: Session, tasks: Tasks, missed: actions.Missed) -> Response:
+    return _saved(tasks, actions.add_fish(session, missed))
 
 
 @_routes.post("/api/audit")
-async def audited(desk: TheDesk, chores: TheChores, place: actions.Place) -> Response:
-    return _saved(chores, actions.audit_frame(desk, place))
+async def audited(session: Session, tasks: Tasks, place: actions.Place) -> Response:
+    return _saved(tasks, actions.audit_frame(session, place))
+
+
+@_routes.post("/api/place")
+async def place_correction(session: Session, tasks: Tasks, placing: unplaced.Placing) -> Response:
+    return _saved(tasks, unplaced.place(session, placing))
+
+
+@_routes.post("/api/drop")
+async def drop_correction(session: Session, tasks: Tasks, dropping: unplaced.Dropping) -> Response:
+    return _saved(tasks, unplaced.drop(session, dropping))
 
 
 @_routes.post("/api/undo")
-async def undo(desk: TheDesk, chores: TheChores, undoing: actions.Undoing) -> Response:
-    return _saved(chores, actions.undo(desk, undoing))
+async def undo(session: Session, tasks: Tasks, undoing: actions.Undoing) -> Response:
+    return _saved(tasks, actions.undo(session, undoing))
 
 
 @_routes.post("/api/teach")
-async def teach(_: TheDesk, chores: TheChores) -> Response:
-    return _saved(chores, await chores.teach())
+async def teach(_: Session, tasks: Tasks) -> Response:
+    return _saved(tasks, await tasks.teach())
 
 
-def _saved(chores: Chores, action: Action | None) -> Response:
-    chores.acted()
+def _saved(tasks: BackgroundTasks, action: Action | None) -> Response:
+    tasks.acted()
     return JSONResponse(action and {"id": action.id, "said": action.notes["said"]})

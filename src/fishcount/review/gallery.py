@@ -6,62 +6,74 @@ from typing import Any
 
 import numpy as np
 
+from fishcount.arrays import joined
+from fishcount.counts.sampled import SampledTracks
 from fishcount.geometry import Array
-from fishcount.review.desk import Desk
+from fishcount.review.deployment import DeploymentState
 from fishcount.review.frames import track_view
+from fishcount.review.session import ReviewSession
 from fishcount.species import NOT_FISH, UNIDENTIFIED
-from fishcount.survey.sample import Sample
 
 PAGE, PREVIEW = 8, 12
 _REJECTED_DOUBT, _LEAST_DOUBT = 0.05, 0.01
+_TRACK = np.dtype(
+    [
+        ("deployment", "i4"),
+        ("track", "i4"),
+        ("group", "i8"),
+        ("typical", "f4"),
+        ("name", "i4"),
+        ("checked", "?"),
+        ("weight", "f8"),
+    ]
+)
+"""`name` is a species' number in the gallery. `weight` is how much the track matters to the counts."""
 
 
 class Gallery:
-    """Columns with a row for each of the model's tracks. Likeness never changes; names and checks follow the desk."""
+    """Likeness is worked out once, for the model's tracks. Names, checks and added tracks follow the session."""
 
-    def __init__(self, edition: str, samples: Sequence[Sample]) -> None:
+    def __init__(self, edition: str, uncorrected: Sequence[SampledTracks]) -> None:
         from fishcount.review.likeness import group_alike  # SciPy would hold up the first view.
 
         self.edition = edition
-        sizes = [len(sample.species) for sample in samples]
-        self._starts, self._site = np.cumsum([0, *sizes]), np.repeat(np.arange(len(sizes)), sizes)
-        embeddings = [sample.analysis.embeddings for sample in samples]
-        self._group, self._typical = group_alike(np.vstack(embeddings) if samples else np.zeros((0, 1)))
-        self._name, self._weight = np.zeros(len(self._site), int), np.zeros(len(self._site))
-        self._checked = np.zeros(len(self._site), bool)
+        self._starts = np.cumsum([0, *(len(tracks.species) for tracks in uncorrected)])
+        embeddings = [tracks.analysis.embeddings for tracks in uncorrected]
+        self._group, self._typical = group_alike(np.vstack(embeddings) if embeddings else np.zeros((0, 1)))
         self._codes: dict[str, int] = {}
-        self._followed: list[Sample | None] = [None] * len(samples)
+        self._tables: dict[int, tuple[SampledTracks, Array]] = {}
 
-    def _follow(self, desk: Desk) -> None:
-        for site, followed, start, stop in zip(
-            desk.sites, self._followed, self._starts, self._starts[1:], strict=False
-        ):
-            if (sample := site.sample) is not followed:
-                self._followed[site.number], own = sample, slice(stop - start)
-                names = sample.species[own].tolist()
-                for name in set(names):
-                    self._codes.setdefault(name, len(self._codes))
-                self._name[start:stop] = codes = np.fromiter(map(self._codes.__getitem__, names), int, len(names))
-                self._checked[start:stop] = sample.checked[own]
-                doubt = np.maximum(1 - sample.species_score[own], _LEAST_DOUBT)
-                doubt[codes == self._codes.get(UNIDENTIFIED)] = 1
-                doubt[codes == self._codes.get(NOT_FISH)] = _REJECTED_DOUBT
-                self._weight[start:stop] = doubt * sample.boxes_in_view[own]
+    def _table_of(self, state: DeploymentState) -> Array:
+        """A row for each of the deployment's tracks that is checked or has a box in view."""
+        corrected = state.tracks
+        if state.number in self._tables and self._tables[state.number][0] is corrected:
+            return self._tables[state.number][1]
+        table = np.zeros(len(corrected.species), _TRACK)
+        table["deployment"], table["track"], table["checked"] = state.number, np.arange(len(table)), corrected.checked
+        # Tracks that the model never saw have no likeness, and form one group for each name.
+        has_source = corrected.sources >= 0
+        sources = self._starts[state.number] + corrected.sources[has_source]
+        table["group"][has_source], table["typical"][has_source] = self._group[sources] + 1, self._typical[sources]
+        table["name"] = [self._codes.setdefault(name, len(self._codes)) for name in corrected.species.tolist()]
+        doubt = np.maximum(1 - corrected.species_score, _LEAST_DOUBT)
+        doubt[corrected.species == UNIDENTIFIED], doubt[corrected.species == NOT_FISH] = 1, _REJECTED_DOUBT
+        table["weight"] = doubt * corrected.boxes_in_view
+        self._tables[state.number] = corrected, table[(table["weight"] > 0) | table["checked"]]
+        return self._tables[state.number][1]
 
-    def view(self, desk: Desk, species: str | None, checked: bool, place: int) -> dict[str, Any]:
+    def view(self, session: ReviewSession, species: str | None, checked: bool, place: int) -> dict[str, Any]:
         """A page of groups, each of one present name. The group at `place` is whole, and the rest are previews."""
-        self._follow(desk)
-        rows = np.flatnonzero((self._weight > 0) & (self._checked == checked))
-        tracks = np.bincount(self._name[rows], minlength=len(self._codes))
-        if species is not None:
-            rows = rows[self._name[rows] == self._codes.get(species)]
-        group = np.unique(self._group[rows] * len(self._codes) + self._name[rows], return_inverse=True)[1]
-        order = np.argsort(-np.bincount(group, self._weight[rows]), kind="stable")
+        rows = joined([np.zeros(0, _TRACK), *map(self._table_of, session.deployments)])
+        is_wanted = rows["checked"] == checked
+        tracks = np.bincount(rows["name"][is_wanted], minlength=len(self._codes))
+        rows = rows[is_wanted if species is None else is_wanted & (rows["name"] == self._codes.get(species, -1))]
+        group = np.unique(rows["group"] * len(self._codes) + rows["name"], return_inverse=True)[1]
+        order = np.argsort(-np.bincount(group, rows["weight"]), kind="stable")
         place = max(min(place, len(order) - 1), 0)
         first = place - place % PAGE
         return {
             "groups": [
-                self._group_view(desk, rows[group == one], is_whole=number == place)
+                self._group_view(session, rows[group == one], is_whole=number == place)
                 for number, one in enumerate(order[first : first + PAGE], first)
             ],
             "first": first,
@@ -71,19 +83,18 @@ class Gallery:
             "names": {name: int(tracks[code]) for name, code in sorted(self._codes.items()) if tracks[code]},
         }
 
-    def _group_view(self, desk: Desk, rows: Array, is_whole: bool) -> dict[str, Any]:
+    def _group_view(self, session: ReviewSession, rows: Array, is_whole: bool) -> dict[str, Any]:
         """The least typical come last, so that they can be left out together."""
-        shown, fish = rows[np.argsort(-self._typical[rows], kind="stable")][: None if is_whole else PREVIEW], []
-        sites = self._site[shown]
-        for number, track in zip(sites.tolist(), (shown - self._starts[sites]).tolist(), strict=True):
-            site = desk.sites[number]
-            at, boxes = site.sample.analysis.tracks["best_at"][track], site.sample.boxes_in_view[track]
-            fish.append(track_view(site, track) | {"at": int(at), "boxes": int(boxes)})
+        shown, fish = rows[np.argsort(-rows["typical"], kind="stable")][: None if is_whole else PREVIEW], []
+        for number, track in shown[["deployment", "track"]].tolist():
+            state = session.deployments[number]
+            frame_row, boxes = state.tracks.analysis.tracks["best_frame_row"][track], state.tracks.boxes_in_view[track]
+            fish.append(track_view(state, track) | {"frame_row": int(frame_row), "boxes": int(boxes)})
         guess, votes = Counter(one["guess"] for one in fish[:PREVIEW]).most_common(1)[0]
         return {
             "species": fish[0]["species"],
             "guess": guess if 2 * votes > min(len(fish), PREVIEW) else None,
             "tracks": len(rows),
-            "deployments": len(set(self._site[rows].tolist())),
+            "deployments": len(set(rows["deployment"].tolist())),
             "fish": fish,
         }

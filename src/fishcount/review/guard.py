@@ -17,7 +17,7 @@ _HEADERS = {
 async def guard(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
     headers, host = request.headers, request.headers.get("host", "")
     is_own = (
-        # Another site's name can be made to point at this machine.
+        # Another state's name can be made to point at this machine.
         host.partition(":")[0] in _OWN_NAMES
         and headers.get("origin", f"http://{host}") == f"http://{host}"
         and headers.get("sec-fetch-site", "none") in ("same-origin", "none")

@@ -2,23 +2,25 @@
 
 from typing import Any
 
-from fishcount.review.desk import Desk, Site
+from fishcount.review.deployment import DeploymentState
+from fishcount.review.session import ReviewSession
 from fishcount.survey.tables import species_shown, species_totals
 
 _PAGE = 40
 
 
-def progress_view(desk: Desk) -> dict[str, Any]:
+def progress_view(session: ReviewSession) -> dict[str, Any]:
     return {
-        "checks": sum(len(site.species) for site in desk.sites),
-        "left": sum(len(site.left) for site in desk.sites),
+        "checks": sum(len(state.species) for state in session.deployments),
+        "left": sum(len(state.left) for state in session.deployments),
+        "unplaced": len(session.unplaced),
     }
 
 
-def counts_view(desk: Desk, first: int) -> dict[str, Any]:
+def counts_view(session: ReviewSession, first: int) -> dict[str, Any]:
     """A page of deployments against species. Those that failed are listed too, so that none reads as empty."""
-    sites, records = {site.record.name: site for site in desk.sites}, list(desk.survey.records.values())
-    species = species_shown(site.tally for site in desk.sites)
+    sites, records = {state.record.name: state for state in session.deployments}, list(session.survey.records.values())
+    species = species_shown(state.tally for state in session.deployments)
     first = max(min(first, len(records) - 1), 0) // _PAGE * _PAGE
     rows = [
         {"deployment": record.name, "status": record.status}
@@ -28,11 +30,14 @@ def counts_view(desk: Desk, first: int) -> dict[str, Any]:
     return {"species": species, "rows": rows, "first": first, "page": _PAGE, "total": len(records)}
 
 
-def _cells(site: Site, species: list[str]) -> dict[str, Any]:
-    cells = list(map(site.tally.cell, species))
-    return {"site": site.number, "all_fish": site.tally.all_fish_max_n, "left": len(site.left), "cells": cells}
+def _cells(state: DeploymentState, species: list[str]) -> dict[str, Any]:
+    cells = list(map(state.tally.cell, species))
+    return {"site": state.number, "all_fish": state.tally.all_fish_max_n, "left": len(state.left), "cells": cells}
 
 
-def lesson_view(desk: Desk) -> dict[str, Any]:
-    totals = [total for total in species_totals([site.tally for site in desk.sites]) if total["tracks"]]
-    return {"totals": totals, "lesson": desk.survey.model.made.get("lesson") if desk.survey.about["taught"] else None}
+def lesson_view(session: ReviewSession) -> dict[str, Any]:
+    totals = [total for total in species_totals([state.tally for state in session.deployments]) if total["tracks"]]
+    return {
+        "totals": totals,
+        "lesson": session.survey.model.made.get("lesson") if session.survey.settings.is_taught else None,
+    }

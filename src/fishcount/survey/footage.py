@@ -6,9 +6,9 @@ import numpy as np
 
 from fishcount.errors import VideoError
 from fishcount.geometry import Array, Picture
-from fishcount.survey.records import Video
+from fishcount.pipeline.index import load_timeline
+from fishcount.pipeline.records import Video
 from fishcount.survey.survey import Survey
-from fishcount.survey.tasks import load_timeline
 from fishcount.video.decode import read_frames
 from fishcount.video.timeline import Timeline
 

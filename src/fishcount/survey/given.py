@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from fishcount.formats.labels import BOX, Coverage, Labels
+from fishcount.formats.boxes.labels import BOX_COLUMNS, Coverage, Labels
 from fishcount.formats.names import is_still, match_names
 from fishcount.geometry import Array
 from fishcount.pictures import is_picture
 from fishcount.pipeline.analysis import GIVEN
-from fishcount.survey.records import Video
+from fishcount.pipeline.index import load_timeline
+from fishcount.pipeline.records import Video
 from fishcount.survey.store import Store
-from fishcount.survey.tasks import load_timeline
 from fishcount.video.files import find_videos, is_video
 from fishcount.video.timeline import Timeline
 
@@ -53,7 +53,7 @@ def given_boxes(labels: Labels, store: Store) -> Callable[[Video], Array]:
     def boxes_of(video: Video) -> Array:
         boxes = by_video.get((video.path,), labels.boxes.clear())
         given = np.zeros(len(boxes), GIVEN)
-        given["frame"], given["box"] = frames_of(boxes, video, store), boxes.select(BOX).to_numpy()
+        given["frame"], given["box"] = frames_of(boxes, video, store), boxes.select(BOX_COLUMNS).to_numpy()
         given["score"] = boxes["score"].fill_null(1).to_numpy()
         # Track numbers are used only if they can be right: on every box, and never twice in a frame.
         tracks = boxes["track"].rank("dense").fill_null(0).to_numpy().astype(int) - 1

@@ -13,19 +13,20 @@ from fishcount.errors import FishcountError
 from fishcount.model import DETECTOR, Model
 from fishcount.storage import key_of, replacing
 
-_SAMPLED_BYTES = 1 << 16
-
 
 @dataclass(frozen=True)
 class Store:
     survey: Path
 
     def path_of(self, kind: str, name: str) -> Path:
-        """Of an "index", "chunk" or "analysis"."""
+        """Of an "index", "chunk", "analysis" or "stills"."""
         return self.survey / "store" / kind / name[:1] / f"{name}.npz"
 
     def model_path(self, name: str) -> Path:
         return self.survey / "store" / "model" / name
+
+    def table_path(self, name: str) -> Path:
+        return self.survey / "store" / "table" / name
 
     def keep_model(self, model: Model) -> Model:
         """A copy that stays with the survey, with the default detector if the model has none."""
@@ -42,6 +43,14 @@ class Store:
                     shutil.copyfile(source, scratch)
         return Model.load(folder)
 
+    def keep_table(self, table: Path) -> str:
+        """Copy a deployments table, for when its own file is out of reach. Returns the copy's name."""
+        content = table.read_bytes()
+        name = f"{key_of(hashlib.sha256(content).hexdigest())}/{table.name}"
+        with replacing(self.table_path(name)) as scratch:
+            scratch.write_bytes(content)
+        return name
+
     @contextmanager
     def running(self) -> Iterator[None]:
         """Hold the survey for a change of its analysis or model. The system lets go if the process dies."""
@@ -52,18 +61,3 @@ class Store:
                 yield
         except Timeout:
             raise FishcountError(f"{self.survey}: another fishcount is counting into this survey") from None
-
-    def writing(self) -> FileLock:
-        """Held for a moment by whoever writes tables or corrections."""
-        return FileLock(self.survey / ".writing")
-
-
-def signature_of(video: Path) -> str:
-    """Tells a file from all others, wherever it moves, without reading all of it."""
-    stat = video.stat()
-    with video.open("rb") as file:
-        sample = hashlib.sha256()
-        for place in (0, stat.st_size // 2, max(stat.st_size - _SAMPLED_BYTES, 0)):
-            file.seek(place)
-            sample.update(file.read(_SAMPLED_BYTES))
-    return key_of(stat.st_size, stat.st_mtime_ns, sample.hexdigest())

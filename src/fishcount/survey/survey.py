@@ -1,124 +1,123 @@
 """Opening a survey and reading its results."""
 
-import json
+import logging
 import os
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from importlib.metadata import version
-from pathlib import Path, PurePosixPath
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from fishcount.corrections.apply import apply_marks
+from fishcount.corrections.homes import SortedMarks, VideoFinder
+from fishcount.corrections.log import Log, log_content
+from fishcount.corrections.marks import Unplaced
+from fishcount.counts.sampled import SampledTracks
+from fishcount.counts.tally import Tally, tally
 from fishcount.errors import FishcountError
-from fishcount.formats.sheet import write_csv
 from fishcount.model import Model
+from fishcount.paths import PathLike
 from fishcount.pipeline.analysis import Analysis
-from fishcount.storage import key_of, load_arrays, read_manifest, replacing, write_manifest
+from fishcount.pipeline.naming import Names, name_tracks
+from fishcount.pipeline.records import Record, Video
+from fishcount.storage import load_arrays
 from fishcount.survey import tables
-from fishcount.survey.corrections import LOG, Action, Mark, read_actions, standing
-from fishcount.survey.notebook import summary_html
-from fishcount.survey.records import FORMAT_VERSION, Record, Settings, Video
-from fishcount.survey.sample import Sample
+from fishcount.survey.manifest import Manifest, Settings
 from fishcount.survey.store import Store
-from fishcount.survey.tally import Tally, tally
-from fishcount.survey.transfer import Placed
+from fishcount.survey.summary import summary_html, unplaced_note
 
 
 class Survey:
     """The results in a survey's folder, as they were when it was opened. Tables are Polars data frames."""
 
-    def __init__(self, path: Path | str) -> None:
+    def __init__(self, path: PathLike) -> None:
         self.path = Path(path).absolute()
         self.store = Store(self.path)
-        self._log_when_opened = _stats([self.path / LOG])
-        self.about = read_manifest(self.path, "survey", FORMAT_VERSION)
-        if "deployments" not in self.about:
+        self.manifest = Manifest.read(self.path)
+        if self.manifest.settings is None:
             raise FishcountError(f"{path}: its first count has not finished; run that command again to resume")
-        try:
-            self.settings = Settings(**self.about["settings"])
-            self.records = {saved["name"]: Record.from_json(saved) for saved in self.about["deployments"]}
-            self.notes: list[str] = self.about["notes"]
-            self._model_path = self.store.model_path(self.about["model"])
-        except (KeyError, TypeError) as error:
-            raise FishcountError(f"{self.path / 'survey.json'}: damaged ({error})") from error
+        self.settings = self.manifest.settings
+        self.records = {record.name: record for record in self.manifest.deployments}
+        self.log_content = log_content(self.path)
+        self._models: dict[str, Model] = {}
+        self._unplaced: dict[str, list[Unplaced]] = {}
 
     @classmethod
-    def save(
-        cls, path: Path, settings: Settings, model: Model, records: Sequence[Record], notes: Sequence[str], taught: bool
-    ) -> "Survey":
-        """Make these the survey's results, and write its tables. `model` is the survey's own copy."""
-        about: dict[str, Any] = {"fishcount": version("fishcount"), "folder": str(path), "settings": vars(settings)}
-        about |= {"model": model.path.name, "taught": taught, "notes": list(notes)}
-        write_manifest(path, "survey", FORMAT_VERSION, about | {"deployments": [r.to_json() for r in records]})
-        survey = cls(path)
-        survey.write_tables()
-        return survey
+    def save(cls, path: Path, settings: Settings, records: Sequence[Record], notes: Sequence[str] = ()) -> "Survey":
+        """Make these the survey's results."""
+        Manifest(version("fishcount"), str(path), settings, None, list(notes), list(records)).write(path)
+        return cls(path)
 
-    @cached_property
+    @property
     def model(self) -> Model:
-        return Model.load(self._model_path)
+        return self._model(self.settings.model)
 
-    def renamed_by(self, model: Model, taught: bool = True) -> "Survey":
+    def model_of(self, record: Record) -> Model:
+        """The survey's, but for a deployment that was out of reach when the survey got other networks."""
+        return self._model(record.model or self.settings.model)
+
+    def _model(self, name: str) -> Model:
+        if name not in self._models:
+            self._models[name] = Model.load(self.store.model_path(name))
+        return self._models[name]
+
+    def renamed_by(self, model: Model, is_taught: bool = True) -> "Survey":
         """Let a model that was taught on this survey's embeddings name its unchecked tracks from now on."""
-        if model.digests_of("identifier") != self.model.digests_of("identifier"):
-            raise FishcountError(f"{model.path}: has another identifier than {self.path}; count again to use it")
         with self.store.running():
-            about = read_manifest(self.path, "survey", FORMAT_VERSION)
-            about |= {"model": self.store.keep_model(model).path.name, "taught": taught}
-            write_manifest(self.path, "survey", FORMAT_VERSION, about)
-        survey = Survey(self.path)
-        survey.write_tables()
-        return survey
+            now = Survey(self.path)
+            if model.digests_of("identifier") != now.model.digests_of("identifier"):
+                raise FishcountError(f"{model.path}: has another identifier than {self.path}; count again to use it")
+            name, unfinished = self.store.keep_model(model).path.name, now.manifest.unfinished
+            if unfinished and unfinished.model == now.settings.model:
+                unfinished = replace(unfinished, model=name, is_taught=is_taught)
+            settings = replace(now.settings, model=name, is_taught=is_taught)
+            replace(now.manifest, settings=settings, unfinished=unfinished).write(self.path)
+        return Survey(self.path)
 
     @cached_property
-    def actions(self) -> list[Action]:
-        """The corrections that stand, oldest first."""
-        return standing(read_actions(self.path)[0])
+    def corrections(self) -> SortedMarks:
+        return VideoFinder(self.records.values()).sort(Log().updated(self.log_content))
 
-    @cached_property
-    def marks(self) -> dict[str, list[Placed]]:
-        """Those of each deployment, oldest first."""
-        marks = defaultdict(list)
-        for mark in (mark for action in self.actions for mark in action.marks):
-            if home := self.home_of(mark):
-                marks[home[0]].append((home[1], mark))
-        return dict(marks)
-
-    def home_of(self, mark: Mark) -> tuple[str, int] | None:
-        """The deployment that a mark belongs to and its video's place there, if that video is in the survey."""
-        copies = self._copies.get(mark.digest, [])
-        if len(copies) < 2:
-            return next(iter(copies), None)
-        return max(copies, key=lambda home: _shared_ending(self.records[home[0]].videos[home[1]].path, mark.path))
-
-    @cached_property
-    def _copies(self) -> dict[str, list[tuple[str, int]]]:
-        copies = defaultdict(list)
-        for record in self.records.values():
-            for place, video in enumerate(record.videos):
-                copies[video.digest].append((record.name, place))
-        return copies
-
-    def uncorrected(self, deployment: str) -> Sample:
+    def uncorrected(self, deployment: str) -> tuple[Analysis, Names]:
+        """What the model alone found and named."""
         record = self.records[deployment]
         if record.analysis is None:
             raise FishcountError(f"{deployment}: it failed, so it has no results")
-        analysis = Analysis.load(self.store.path_of("analysis", record.analysis))
-        return Sample.named(record, analysis, self.model.head, may_reject=self.settings.labels is None)
+        analysis, head = Analysis.load(self.store.path_of("analysis", record.analysis)), self.model_of(record).head
+        return analysis, name_tracks(analysis, head, record.sampling.species, may_reject=self.settings.labels is None)
 
-    def sample(self, deployment: str) -> Sample:
-        return self.uncorrected(deployment).corrected(self.marks.get(deployment, []))
+    def tracks(self, deployment: str) -> SampledTracks:
+        marks = self.corrections.by_deployment.get(deployment, [])
+        corrected = apply_marks(self.records[deployment], *self.uncorrected(deployment), marks)
+        self._unplaced[deployment] = corrected.unplaced
+        return SampledTracks.of(corrected)
 
-    def samples(self) -> Iterator[Sample]:
-        """Those of all deployments that did not fail, read one at a time."""
-        return (self.sample(name) for name, record in self.records.items() if record.analysis)
+    def all_tracks(self) -> Iterator[SampledTracks]:
+        """Those of each deployment that did not fail, read one at a time."""
+        return (self.tracks(name) for name, record in self.records.items() if record.analysis)
 
     @cached_property
     def tallies(self) -> dict[str, Tally]:
-        return {sample.record.name: tally(sample) for sample in self.samples()}
+        return {corrected.record.name: tally(corrected) for corrected in self.all_tracks()}
+
+    @cached_property
+    def unplaced(self) -> list[Unplaced]:
+        """The corrections that are not in force."""
+        for name in self.corrections.by_deployment.keys() - self._unplaced.keys():
+            self.tracks(name)
+        return [*(one for name in self.records for one in self._unplaced.get(name, [])), *self.corrections.homeless]
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader should know before trusting the tables."""
+        return [*self.manifest.notes, *unplaced_note(self.unplaced)]
+
+    def warn_of_unplaced(self) -> None:
+        for note in unplaced_note(self.unplaced):
+            logging.getLogger("fishcount").warning("%s: %s", self.path.name, note)
 
     @property
     def counts(self) -> pl.DataFrame:
@@ -141,52 +140,29 @@ class Survey:
         """The boxes that count. For a large survey, `box_tables` needs less memory."""
         return pl.concat([tables.BOXES.to_frame(), *(table for _, table in self.box_tables())])
 
-    def box_tables(self, everything: bool = False) -> Iterator[tuple[Sample, pl.DataFrame]]:
+    def box_tables(self, everything: bool = False) -> Iterator[tuple[SampledTracks, pl.DataFrame]]:
         """Each deployment's boxes that count, or with `everything` also those rejected or outside the window."""
         first_track = 1
-        for sample in self.samples():
-            yield sample, tables.box_table(sample, sample.counted | everything, first_track)
-            first_track += len(sample.species)
+        for corrected in self.all_tracks():
+            yield corrected, tables.box_table(corrected, corrected.counted | everything, first_track)
+            first_track += len(corrected.species)
 
     @property
     def is_complete(self) -> bool:
         return all(record.status == "ok" for record in self.records.values())
 
     def locate(self, video: Video) -> Path | None:
-        """Where a video is now: where it was, or as far from the survey as it was."""
-        places = [Path(video.path)]
-        if Path(video.path).anchor == Path(self.about["folder"]).anchor:
-            places.append(Path(os.path.normpath(self.path / os.path.relpath(video.path, self.about["folder"]))))
+        """Where a video is now, if it is within reach and has kept its size."""
+        places = places_of(video.path, self.manifest.folder, self.path)
         return next((path for path in places if path.is_file() and [path.stat().st_size] == [*video.stat[:1]]), None)
 
-    def portrait(self, sample: Sample, track: int) -> bytes:
-        """A small JPEG of the track's best crop; empty for a fish that a person added."""
-        chunk, row = sample.analysis.tracks["portrait"][track].tolist()
+    def portrait(self, corrected: SampledTracks, track: int) -> bytes:
+        """A small JPEG of the track's best crop; empty for one that has none."""
+        chunk, row = corrected.analysis.tracks["portrait"][track].tolist()
         if chunk < 0:
             return b""
-        saved = load_arrays(self.store.path_of("chunk", sample.record.chunks[chunk]), "portraits", "portrait_starts")
+        saved = load_arrays(self.store.path_of("chunk", corrected.record.chunks[chunk]), "portraits", "portrait_starts")
         return np.asarray(saved["portraits"][slice(*saved["portrait_starts"][row : row + 2])]).tobytes()
-
-    def write_tables(self, report: bool = True) -> None:
-        """Bring the CSV tables and the report up to date, unless they are."""
-        from fishcount.report import write_report
-
-        has_line = any(record.design.line for record in self.records.values())
-        names = ["counts", "deployments", "videos", *["passage"] * has_line]
-        outputs = [*(self.path / f"{name}.csv" for name in names), self.path / "report.html"]
-        stamp, made_from = self.path / "store" / "tables.json", [key_of(self.about), self._log_when_opened]
-        if stamp.exists() and stamp.read_text() == json.dumps([made_from, _stats(outputs)]):
-            return
-        for name, output in zip(names, outputs, strict=False):
-            with replacing(output) as scratch:
-                write_csv(getattr(self, name), scratch)
-        if not has_line:
-            (self.path / "passage.csv").unlink(missing_ok=True)
-        if not report:
-            return
-        write_report(self, outputs[-1])
-        with replacing(stamp) as scratch:
-            scratch.write_text(json.dumps([made_from, _stats(outputs)]))
 
     def _repr_html_(self) -> str:
         return summary_html(self.path.name, self.records.values(), self.tallies.values(), self.notes)
@@ -195,10 +171,13 @@ class Survey:
         return f"Survey({str(self.path)!r})"
 
 
-def _stats(paths: Sequence[Path]) -> list[Any]:
-    return [[path.stat().st_size, path.stat().st_mtime_ns] if path.exists() else None for path in paths]
+def as_survey(survey: Survey | PathLike) -> Survey:
+    return survey if isinstance(survey, Survey) else Survey(survey)
 
 
-def _shared_ending(one: str, other: str) -> int:
-    parts = (reversed(PurePosixPath(path.replace("\\", "/")).parts) for path in (one, other))
-    return [*(mine == theirs for mine, theirs in zip(*parts, strict=False)), False].index(False)
+def places_of(path: str, survey_was: str, survey_is: Path) -> list[Path]:
+    """Where to look for a file or folder: where it was, and as far from the survey as it was."""
+    places = [Path(path)]
+    if Path(path).anchor == Path(survey_was).anchor:
+        places.append(Path(os.path.normpath(survey_is / os.path.relpath(path, survey_was))))
+    return places

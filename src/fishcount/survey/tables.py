@@ -1,4 +1,4 @@
-"""The survey's tables, from its samples."""
+"""The survey's tables, from its deployments' records and tallies."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import timedelta
@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from fishcount.counts.passage import first_hour
+from fishcount.counts.sampled import SampledTracks
+from fishcount.counts.tally import Tally, zeros
 from fishcount.geometry import Array
+from fishcount.pipeline.records import Record
 from fishcount.species import UNIDENTIFIED
-from fishcount.survey.records import Record
-from fishcount.survey.sample import Sample
-from fishcount.survey.tally import Tally, first_hour, zeros
 
 COUNTS = pl.Schema(
     {"deployment": pl.String, "species": pl.String, "max_n": pl.Int64, "max_n_time_s": pl.Float64}
@@ -89,7 +90,7 @@ def deployments_table(records: Sequence[Record], tallies: Mapping[str, Tally]) -
     rows = []
     for record in records:
         row: dict[str, object] = {"deployment": record.name, "analysis_status": record.status}
-        row["start_time"] = record.design.start_time
+        row["start_time"] = record.sampling.start_time
         if one := tallies.get(record.name):
             start, end = record.filmed_window
             row |= {"start_s": round(start, 3), "end_s": round(end, 3)}
@@ -111,22 +112,22 @@ def videos_table(records: Sequence[Record]) -> pl.DataFrame:
     return table.with_columns(pl.col("duration_s", "width", "height", "frames").replace(0, None))
 
 
-def box_table(sample: Sample, rows: Array, first_track: int) -> pl.DataFrame:
+def box_table(corrected: SampledTracks, rows: Array, first_track: int) -> pl.DataFrame:
     """The chosen boxes in order of time, with their tracks numbered from `first_track`."""
-    boxes = sample.analysis.boxes[rows]
-    boxes = boxes[np.argsort(boxes["at"], kind="stable")]
-    frames, track = sample.analysis.frames[boxes["at"]], boxes["track"]
+    boxes = corrected.analysis.boxes[rows]
+    boxes = boxes[np.argsort(boxes["frame_row"], kind="stable")]
+    frames, track = corrected.analysis.frames[boxes["frame_row"]], boxes["track"]
     columns = {
-        "video": pl.Series([video.path for video in sample.record.videos]).gather(frames["video"]),
+        "video": pl.Series([video.path for video in corrected.record.videos]).gather(frames["video"]),
         "frame": frames["frame"],
         "time_s": frames["time_s"].round(4),
         "track": track.astype(np.int64) + first_track,
         **dict(zip("xywh", boxes["box"].astype(float).round(2).T, strict=True)),
         "score": pl.Series(boxes["score"].astype(float).round(3), nan_to_null=True),
-        "species": pl.Series(sample.species.tolist(), dtype=pl.String).gather(track),
-        "likely_species": pl.Series(sample.likely_species.tolist(), dtype=pl.String).gather(track),
-        "species_score": sample.species_score.round(4)[track],
-        "deployment": pl.repeat(sample.record.name, len(boxes), eager=True),
-        "checked": sample.checked[track],
+        "species": pl.Series(corrected.species.tolist(), dtype=pl.String).gather(track),
+        "likely_species": pl.Series(corrected.likely_species.tolist(), dtype=pl.String).gather(track),
+        "species_score": corrected.species_score.round(4)[track],
+        "deployment": pl.repeat(corrected.record.name, len(boxes), eager=True),
+        "checked": corrected.checked[track],
     }
     return pl.DataFrame(columns, schema=BOXES)

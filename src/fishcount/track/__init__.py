@@ -1,1 +1,1 @@
-"""From boxes to tracks: `follow` goes frame by frame, `link` joins its pieces, and `tidy` keeps the credible ones."""
+"""From boxes to tracks: `tracker` goes frame by frame, `link` joins its pieces, and `tidy` keeps the credible ones."""

@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fishcount.geometry import Array, areas, centres, lengths, size_change
+from fishcount.arrays import ranges
+from fishcount.geometry import Array, Embeddings, areas, centres, lengths, size_change
+from fishcount.track.settings import LinkSettings
 
-LONGEST_GAP_S = 2.0
-_INWARDS_S = 0.7
-_LOOKS_WEIGHT = 1.2
 _BLOCK = 2000
 """Ends compared at once, which bounds memory in a dense school."""
 
@@ -21,19 +20,23 @@ class _Ends(NamedTuple):
     """The fish's box a little way into the piece; at the very end, something may hide most of it."""
 
 
-def link_pieces(piece: Array, at: Array, times: Array, boxes: Array, embeddings: Array) -> Array:
+def link_pieces(
+    piece: Array, frame_row: Array, times: Array, boxes: Array, embeddings: Embeddings, settings: LinkSettings
+) -> Array:
     """The track of each piece, numbered from 0 in order of appearance.
 
-    `piece`, `at` (a row of `times`) and `boxes` have a row for each box, sorted by piece and then by time.
+    `piece`, `frame_row` (a row of `times`) and `boxes` have a row for each box, sorted by piece and then by time.
     """
     count = len(embeddings)
     first, stop = np.searchsorted(piece, np.arange(count)), np.searchsorted(piece, np.arange(count), side="right")
-    inwards = max(3, round(_INWARDS_S / np.median(np.diff(times[:1000])))) if len(times) > 1 else 0
-    starts = _ends(first, np.minimum(first + inwards, stop - 1), at, times, boxes)
-    ends = _ends(stop - 1, np.maximum(stop - 1 - inwards, first), at, times, boxes)
+    inwards = max(3, round(settings.inwards_s / np.median(np.diff(times[:1000])))) if len(times) > 1 else 0
+    starts = _ends(first, np.minimum(first + inwards, stop - 1), frame_row, times, boxes)
+    ends = _ends(stop - 1, np.maximum(stop - 1 - inwards, first), frame_row, times, boxes)
     by_start = np.argsort(starts.time_s, kind="stable")
     blocks = (np.arange(block, min(block + _BLOCK, count)) for block in range(0, count, _BLOCK))
-    joins = np.vstack([np.zeros((0, 3)), *(_joins(block, ends, starts, by_start, embeddings) for block in blocks)])
+    joins = np.vstack(
+        [np.zeros((0, 3)), *(_joins(block, ends, starts, by_start, embeddings, settings) for block in blocks)]
+    )
     previous, continued = np.full(count, -1), np.zeros(count, bool)
     for earlier, later in joins[np.argsort(joins[:, 2], kind="stable"), :2].astype(int).tolist():
         if not continued[earlier] and previous[later] < 0:
@@ -45,29 +48,32 @@ def link_pieces(piece: Array, at: Array, times: Array, boxes: Array, embeddings:
     return track
 
 
-def _ends(outer: Array, inner: Array, at: Array, times: Array, boxes: Array) -> _Ends:
-    took = times[at[outer]] - times[at[inner]]
+def _ends(outer: Array, inner: Array, frame_row: Array, times: Array, boxes: Array) -> _Ends:
+    took = times[frame_row[outer]] - times[frame_row[inner]]
     velocity = (centres(boxes[outer]) - centres(boxes[inner])) / np.where(took == 0, 1, took)[:, None]
     whole = np.where((areas(boxes[inner]) > areas(boxes[outer]))[:, None], boxes[inner], boxes[outer])
-    return _Ends(times[at[outer]], boxes[outer], velocity, whole)
+    return _Ends(times[frame_row[outer]], boxes[outer], velocity, whole)
 
 
-def _joins(block: Array, ends: _Ends, starts: _Ends, by_start: Array, embeddings: Array) -> Array:
+def _joins(
+    block: Array, ends: _Ends, starts: _Ends, by_start: Array, embeddings: Embeddings, settings: LinkSettings
+) -> Array:
     """Rows of earlier piece, later piece and cost, for the plausible pairs."""
     low, high = np.searchsorted(
-        starts.time_s[by_start], [ends.time_s[block], ends.time_s[block] + LONGEST_GAP_S], side="right"
+        starts.time_s[by_start], [ends.time_s[block], ends.time_s[block] + settings.longest_gap_s], side="right"
     )
     earlier = np.repeat(block, high - low)
-    later = by_start[np.arange(len(earlier)) + np.repeat(high - np.cumsum(high - low), high - low)]
+    later = by_start[ranges(low, high)]
     gap = starts.time_s[later] - ends.time_s[earlier]
     was, now = ends.whole[earlier], starts.whole[later]
     moved, length = centres(starts.box[later]) - centres(ends.box[earlier]), np.maximum(lengths(was), lengths(now))
     # It may have swum on as it went in, or as it came out, or have waited.
     guesses = (ends.velocity[earlier], starts.velocity[later], np.zeros((1, 2)))
     miss = np.min([np.linalg.norm(moved - velocity * gap[:, None], axis=1) for velocity in guesses], axis=0)
-    cost = miss / length / (1.5 + gap) + 0.5 * size_change(was, now) + 0.15 * gap
+    cost = miss / length / (settings.reach + gap) + settings.size_cost * size_change(was, now)
+    cost += settings.cost_per_s * gap
     earlier, later, cost = earlier[cost < 1], later[cost < 1], cost[cost < 1]
     one, other = (embeddings[rows].astype(np.float32) for rows in (earlier, later))
     scale = np.linalg.norm(one, axis=1) * np.linalg.norm(other, axis=1)
-    cost += _LOOKS_WEIGHT * np.where(scale > 0, 1 - (one * other).sum(axis=1) / np.maximum(scale, 1e-9), 0)
+    cost += settings.looks_cost * np.where(scale > 0, 1 - (one * other).sum(axis=1) / np.maximum(scale, 1e-9), 0)
     return np.column_stack([earlier, later, cost])[cost < 1]

@@ -2,10 +2,11 @@
 
 import os
 import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from fishcount.errors import FormatError
+from fishcount.errors import FishcountError, FormatError
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,15 @@ class Recipe:
     not_fish_lead: float = 2.3
     """Added to the logits of what is not a fish. Its few prototypes are outnumbered, and it is rare in training."""
     seed: int = 0
+
+
+def recipe_of(paths: Sequence[Path]) -> Recipe:
+    """The recipe that is given, or one with the default settings for the sources that are."""
+    if not paths:
+        raise FishcountError("no sources were given")
+    if len(paths) == 1 and paths[0].suffix.lower() == ".toml":
+        return read_recipe(paths[0])
+    return Recipe(tuple(Source(path.absolute()) for path in paths))
 
 
 def read_recipe(path: Path) -> Recipe:

@@ -1,39 +1,26 @@
-"""`train` and `tune`: choosing how to learn from the sources."""
+"""`train`: choosing how to learn from the sources."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any
 
 from fishcount.errors import FishcountError
 from fishcount.model import Model, check_model_folder
-from fishcount.survey.counting import PathLike, as_paths
-from fishcount.training.recipe import Recipe, Source, read_recipe
-
-if TYPE_CHECKING:
-    from fishcount.training.siani.tuning import Tuned
+from fishcount.training.recipe import recipe_of
 
 
-def train(
-    sources: PathLike | Iterable[PathLike],
-    output: PathLike,
-    *,
-    method: Literal["network", "siani"] = "network",
-    full: bool = False,
-    model: PathLike | None = None,
-    steps: int | None = None,
-    descriptors: Sequence[str] | None = None,
-    kernel: Literal["linear", "rbf"] | None = None,
-    components: int | None = None,
+def train_model(
+    sources: Sequence[Path],
+    folder: Path,
+    method: str,
+    full: bool,
+    model: Path | None,
+    steps: int | None,
+    siani: Mapping[str, Any],
 ) -> Model:
-    """Make a model of the sources' species in the folder `output`. What was measured on the way is in its `made`.
-
-    By default only the head is learned, which takes seconds, and any survey among the sources is renamed by it.
-    `full` first fine-tunes both networks, for `steps` each. The last three settings are those of `method="siani"`.
-    """
-    recipe, folder = _recipe(as_paths(sources)), Path(output)
-    base = None if model is None else Model.load(Path(model))
-    siani: dict[str, Any] = {"descriptors": descriptors, "kernel": kernel, "components": components}
-    siani = {name: value for name, value in siani.items() if value is not None}
+    """`siani` holds the settings that were given for that method."""
+    recipe = recipe_of(sources)
+    base = None if model is None else Model.load(model)
     if method not in ("network", "siani"):
         raise FishcountError(f"the method must be network or siani, not {method!r}")
     if (full or base) if method == "siani" else siani:
@@ -54,20 +41,3 @@ def train(
     except ModuleNotFoundError as error:
         raise FishcountError(f"full training needs {error.name}: install fishcount with its train extra") from error
     return train_fully(recipe, folder, base, steps)
-
-
-def tune(
-    sources: PathLike | Iterable[PathLike], detector: str, *, trials: int = 40, fixed: Mapping[str, Any] | None = None
-) -> "Tuned":
-    """Search for the parameters with which a classic detector does best on labelled videos, but for `fixed` ones."""
-    from fishcount.training.siani import tuning
-
-    return tuning.tune(_recipe(as_paths(sources)).sources, detector, trials=trials, fixed=fixed)
-
-
-def _recipe(paths: Sequence[Path]) -> Recipe:
-    if not paths:
-        raise FishcountError("no sources were given")
-    if len(paths) == 1 and paths[0].suffix.lower() == ".toml":
-        return read_recipe(paths[0])
-    return Recipe(tuple(Source(path.absolute()) for path in paths))

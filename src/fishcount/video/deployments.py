@@ -15,8 +15,8 @@ SIDES = {"l": "left", "left": "left", "r": "right", "right": "right"}
 
 
 @dataclass(frozen=True)
-class Design:
-    """How a deployment is sampled. None of it changes the analysis, so a new design needs no decoding."""
+class SamplingSettings:
+    """How a deployment is sampled. None of it changes the analysis, so new ones need no decoding."""
 
     start_s: float | None = None
     """On the deployment's clock, as is `end_s`. By default the window is the time that the camera is at rest."""
@@ -38,7 +38,7 @@ class Design:
 class Deployment:
     name: str
     videos: Sequence[str]
-    design: Design = field(default_factory=Design)
+    sampling: SamplingSettings = field(default_factory=SamplingSettings)
     columns: dict[str, Any] = field(default_factory=dict)
     """What the deployments table says besides, to be carried through."""
 

@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from fishcount.errors import FishcountError
+from fishcount.paths import absolute
 
 VIDEO_SUFFIXES = frozenset(
     {".asf", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ts", ".webm", ".wmv"}
@@ -39,21 +40,33 @@ def files_under(folder: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in sorted(names, key=natural_order) if name[0] != ".")
 
 
-def find_videos(inputs: Iterable[Path], is_footage: Callable[[Path], bool] = is_video) -> list[Path]:
-    """The videos named, and those in the folders named, each once, as absolute paths."""
-    found: dict[Path, Path] = {}
-    for given in inputs:
-        path = Path(os.path.abspath(given))  # noqa: PTH100 (resolving a link would lose the user's file name)
-        if not path.exists():
-            raise FishcountError(f"{given}: no such file or folder")
-        if path.is_dir():
-            videos = [file for file in files_under(path) if is_footage(file)]
-            if not videos:
-                raise FishcountError(f"{given}: no videos in this folder")
+def videos_in(inputs: Iterable[Path], is_footage: Callable[[Path], bool] = is_video) -> Iterator[tuple[Path, Path]]:
+    """Each video among the inputs once, as an absolute path, with its input. Those that are absent give none."""
+    seen = set()
+    for root in map(absolute, inputs):
+        if root.is_dir():
+            videos = [file for file in files_under(root) if is_footage(file)]
         else:
-            videos = [] if path.name.startswith("._") or path.suffix.lower() in _CAMERA_SIDECARS else [path]
+            is_sidecar = root.name.startswith("._") or root.suffix.lower() in _CAMERA_SIDECARS
+            videos = [root] if root.exists() and not is_sidecar else []
         for video in videos:
-            found.setdefault(video.resolve(), video)
-    if not found:
+            if (real := video.resolve()) not in seen:
+                seen.add(real)
+                yield video, root
+
+
+def check_inputs(inputs: Iterable[Path], is_footage: Callable[[Path], bool] = is_video) -> None:
+    """Refuse an input that was surely mistyped."""
+    for given in inputs:
+        if not given.exists():
+            raise FishcountError(f"{given}: no such file or folder")
+        if given.is_dir() and not any(map(is_footage, files_under(given))):
+            raise FishcountError(f"{given}: no videos in this folder")
+
+
+def find_videos(inputs: Sequence[Path], is_footage: Callable[[Path], bool] = is_video) -> list[Path]:
+    """The videos named, and those in the folders named, of which there must be some."""
+    check_inputs(inputs, is_footage)
+    if not (videos := [video for video, _ in videos_in(inputs, is_footage)]):
         raise FishcountError("no videos were given")
-    return list(found.values())
+    return videos

@@ -8,19 +8,17 @@ from fishcount.geometry import Array, Picture
 from fishcount.video.decode import read_frames
 from fishcount.video.timeline import Timeline
 
-SPAN_S = 240.0
-"""A fish must hold still for half of this before it becomes part of a median background."""
 _FEWEST_KEYFRAMES = 7
 
 
-def sample_scene(timeline: Timeline, around_s: float, count: int, max_pixels: int, threads: int = 1) -> list[Picture]:
-    """Up to `count` pictures from the SPAN_S seconds around a time, at keyframes where there are enough."""
-    start = np.clip(around_s - SPAN_S / 2, 0, max(timeline.duration_s - SPAN_S, 0))
-    first, stop = np.searchsorted(timeline.times, [start, start + SPAN_S])
+def sample_scene(timeline: Timeline, around_s: float, count: int, max_pixels: int, span_s: float) -> list[Picture]:
+    """Up to `count` pictures from the `span_s` seconds around a time, at keyframes where there are enough."""
+    start = np.clip(around_s - span_s / 2, 0, max(timeline.duration_s - span_s, 0))
+    first, stop = np.searchsorted(timeline.times, [start, start + span_s])
     choice = timeline.keyframes[(timeline.keyframes >= first) & (timeline.keyframes < stop)]
     if len(choice) < _FEWEST_KEYFRAMES:
         choice = np.arange(first, stop)
-    frames = read_frames(timeline, spread(choice, count), max_pixels=max_pixels, threads=threads)
+    frames = read_frames(timeline, spread(choice, count), max_pixels=max_pixels)
     return [frame.picture for frame in frames]
 
 

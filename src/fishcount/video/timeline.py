@@ -2,7 +2,7 @@
 
 import zlib
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,6 +45,8 @@ class Timeline:
     seekable: bool
     stated_duration_s: float
     """What the header promises; more than `duration_s` in a file that was cut short."""
+    openings: Sequence[int] | Array = ()
+    """Checksums of the first 1, 2, 4, 8... coded pictures. A part-copied file shares them with the whole one."""
 
     @property
     def frame_s(self) -> float:
@@ -114,7 +116,7 @@ def read_timeline(path: Path) -> Timeline:
             raise VideoError(f"{path}: frames of {width} x {height} are over the limit of 8192 x 8192")
         tick = float(stream.time_base or 1)
         step = max(1, round(1 / float(stream.average_rate or stream.guessed_rate or 25) / tick))
-        stamps, is_key = array("q"), array("b")
+        stamps, is_key, openings = array("q"), array("b"), list[int]()
         first, all_stamped, checksum = None, True, 0
         for packet in packets(file, stream):
             first = first or _first_frame(stream, packet)
@@ -124,6 +126,8 @@ def read_timeline(path: Path) -> Timeline:
                 all_stamped &= packet.pts is not None
                 stamps.append(stamp if stamp is not None else stamps[-1] + step if stamps else 0)
                 is_key.append(packet.is_keyframe)
+                if len(stamps) == 2 ** len(openings):
+                    openings.append(checksum)
         first = first or _first_frame(stream, None)
         if first is None or not stamps:
             raise VideoError(f"{path}: no frame can be decoded")
@@ -154,6 +158,7 @@ def read_timeline(path: Path) -> Timeline:
             stamps_name_frames=named,
             seekable=seekable,
             stated_duration_s=stated,
+            openings=openings,
         )
 
 

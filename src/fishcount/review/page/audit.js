@@ -14,7 +14,7 @@ async function load() {
 }
 
 function keys() {
-  const confirm = () => act("audit", { site: data.site, at: data.at });
+  const confirm = () => act("audit", { site: data.site, frame_row: data.frame_row });
   return data.fish ? frame.keys(["Enter", "Every fish has a box", !frame.isMissing && confirm], []) : [];
 }
 

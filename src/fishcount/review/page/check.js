@@ -14,7 +14,7 @@ const visit = (site) => site >= 0 && site < survey.sites && (() => show(check, {
 async function load({ isNext, ...place }) {
   if (!survey.sites) throw new Error("No deployment of this survey could be counted.");
   data = (isNext && (await get("next-check", place))) || (await get("check", { site: 0, ...place }));
-  check.place = { site: data.site, species: data.species, at: data.at };
+  check.place = { site: data.site, species: data.species, frame_row: data.frame_row };
   frame.set(data, (one) => one.species === data.species || one.guess === data.species);
   frame.picture.onload = prefetch;
 }
@@ -27,7 +27,7 @@ async function prefetch() {
 }
 
 function confirm() {
-  return act("name", { fish: named(frame.subjects), at: data.at, overrule: false }, async () => {
+  return act("name", { fish: named(frame.subjects), frame_row: data.frame_row, overrule: false }, async () => {
     const place = { site: data.site, species: data.species };
     await ((await get("next-check", place)) ? show(check, { ...place, isNext: true }) : show(views.counts));
   });
@@ -36,10 +36,10 @@ function confirm() {
 function keys() {
   const row = data.counts.findIndex(({ species }) => species === data.species);
   const turn = (by) => (data.counts[row + by] ? () => go({ species: data.counts[row + by].species }) : visit(data.site + by));
-  const step = (by) => () => go({ at: within(data.at + by, 0, data.frames - 1) });
-  const peak = data.peaks[(data.peaks.findIndex(({ at }) => at === data.at) + 1) % data.peaks.length];
+  const step = (by) => () => go({ frame_row: within(data.frame_row + by, 0, data.frames - 1) });
+  const peak = data.peaks[(data.peaks.findIndex(({ frame_row }) => frame_row === data.frame_row) + 1) % data.peaks.length];
   return frame.keys(["Enter", "Confirm", confirm], [
-    ["m", "Peak", !!peak && (() => go({ at: peak.at }))],
+    ["m", "Peak", !!peak && (() => go({ frame_row: peak.frame_row }))],
     ["ArrowDown", "Skip", turn(1)],
     ["ArrowUp", "", turn(-1)],
     ["[", "", visit(data.site - 1)],
@@ -70,12 +70,12 @@ function render() {
   const here = frame.subjects.filter(({ species }) => species === data.species).length;
   const doubts = frame.subjects.length - here;
   const most = Math.max(1, ...data.over_time.map(([, fish]) => fish));
-  const nearest = data.over_time.reduce((best, bar) => (Math.abs(bar[0] - data.at) < Math.abs(best[0] - data.at) ? bar : best));
-  const peak = ({ at, fish, doubtful, time_s }) =>
-    h("button", { flags: { current: at === data.at }, ...click(() => go({ at })) },
+  const nearest = data.over_time.reduce((best, bar) => (Math.abs(bar[0] - data.frame_row) < Math.abs(best[0] - data.frame_row) ? bar : best));
+  const peak = ({ frame_row, fish, doubtful, time_s }) =>
+    h("button", { flags: { current: frame_row === data.frame_row }, ...click(() => go({ frame_row })) },
       h("b", {}, fish), doubtful > 0 && ` + ${doubtful}?`, ` at ${clock(time_s)}`);
-  const bar = ([at, fish]) =>
-    h("", { flags: { current: at === nearest[0] }, style: { "--height": `${(100 * fish) / most}%` }, ...click(() => go({ at })) });
+  const bar = ([frame_row, fish]) =>
+    h("", { flags: { current: frame_row === nearest[0] }, style: { "--height": `${(100 * fish) / most}%` }, ...click(() => go({ frame_row })) });
   return h(".three", {},
     deployment(),
     h("section", {},

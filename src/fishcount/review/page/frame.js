@@ -7,7 +7,7 @@ import { play } from "./player.js";
 import { act, click, draw, run } from "./shell.js";
 import { closeUp, nudged, onDrag, placed, stage } from "./stage.js";
 
-export const stillOf = ({ site, at }) => address("still", { site, at });
+export const stillOf = ({ site, frame_row }) => address("still", { site, frame_row });
 export const portraitOf = ({ site, fish }) => address("portrait", { site, fish });
 export const named = (fish, species) => fish.map(({ site, fish, species: shown }) => ({ site, fish, species: species ?? shown }));
 
@@ -16,7 +16,7 @@ export class Frame {
 
   // `isSubject` picks the fish that the view is about. They are listed first.
   set(data, isSubject) {
-    const isSame = data.site === this.data?.site && data.at === this.data?.at;
+    const isSame = data.site === this.data?.site && data.frame_row === this.data?.frame_row;
     const earlier = isSame && this.chosen?.fish;
     const rank = (one) => (!one.in_view || one.species === NOT_FISH ? 2 : isSubject(one) ? 0 : 1);
     this.data = data;
@@ -39,7 +39,7 @@ export class Frame {
   }
 
   name(fish, species, basis = "frame") {
-    return species && act("name", { fish: named(fish, species), at: this.data.at, basis });
+    return species && act("name", { fish: named(fish, species), frame_row: this.data.frame_row, basis });
   }
 
   async add(box) {
@@ -47,7 +47,7 @@ export class Frame {
     draw();
     const species = await askSpecies("Which species is the missed fish?", this.data.species);
     this.newBox = null;
-    return species ? act("add", { site: this.data.site, at: this.data.at, box, species }) : draw();
+    return species ? act("add", { site: this.data.site, frame_row: this.data.frame_row, box, species }) : draw();
   }
 
   // `own` are the view's keys, which a new box takes over while it is being placed.
@@ -89,7 +89,8 @@ export class Frame {
     return { current: one === this.chosen, checked: one.basis === "frame", other: one.rank === 1, out: isOut, doubtful };
   }
 
-  screen() {
+  // `earlier` is a box of hers that is not in force.
+  screen(earlier) {
     const { size, ignored, video, frame, time_s, in_window } = this.data;
     const box = (one, number) =>
       h(".box", { flags: { ...this.flags(one), high: one.box[1] < size[1] / 25 }, style: placed(one.box, size), ...click(() => this.choose(one)) },
@@ -98,6 +99,7 @@ export class Frame {
       size,
       this.isMissing ? h("p", {}, "The footage cannot be read from where it was counted. These are the fish's saved crops.") : this.picture,
       this.showsBoxes && [ignored.map((area) => h(".box.ignored", { style: placed(area, size) })), this.fish.map(box)],
+      earlier && h(".box.earlier", { style: placed(earlier, size) }),
       this.newBox && h(".box.new", { style: placed(this.newBox, size) }),
     );
     onDrag(element, size, (drawn) => run(() => this.add(drawn)));

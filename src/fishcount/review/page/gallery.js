@@ -62,7 +62,7 @@ function keys() {
     ["l", "Leave out rest", () => toggleRest(cursor)],
     ["o", "Only this", () => only(cursor)],
     ["p", "Play", () => play(fish)],
-    ["f", "Frame", () => show(views.check, { site: fish.site, species: fish.species, at: fish.at })],
+    ["f", "Frame", () => show(views.check, { site: fish.site, species: fish.species, frame_row: fish.frame_row })],
     filter,
   ];
 }

@@ -5,8 +5,9 @@ import { counts } from "./counts.js";
 import { gallery } from "./gallery.js";
 import { run, show, showProgress, views } from "./shell.js";
 import { teach } from "./teach.js";
+import { unplaced } from "./unplaced.js";
 
-Object.assign(views, { check, gallery, audit, counts, teach });
+Object.assign(views, { check, gallery, audit, counts, teach, unplaced });
 document.body.ariaBusy = "false";
 run(async () => {
   Object.assign(survey, await get("survey"));

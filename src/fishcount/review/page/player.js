@@ -14,7 +14,7 @@ async function* lines(response) {
 }
 
 // `fish` is the track to pick out.
-export async function play({ site, at, fish }) {
+export async function play({ site, frame_row, fish }) {
   const [screen, caption] = [h(".screen"), h("span", {}, "Decoding…")];
   const help = h("span", {}, "Space pause · ← → step · Esc close");
   const dialog = h("dialog.player", { onclick: () => dialog.close() }, screen, h("p", {}, caption, help));
@@ -36,7 +36,7 @@ export async function play({ site, at, fish }) {
   }
 
   async function receive() {
-    for await (const frame of lines(await call(address("clip", { site, at }), { signal: stop.signal }))) {
+    for await (const frame of lines(await call(address("clip", { site, frame_row }), { signal: stop.signal }))) {
       if (frame.error) throw new Error(frame.error);
       const picture = h("img", { src: `data:image/jpeg;base64,${frame.jpeg}`, alt: "" });
       await picture.decode();

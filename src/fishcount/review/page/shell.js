@@ -92,9 +92,10 @@ export async function showProgress() {
   element("progress").ariaBusy = "true";
   const progress = await get("progress").catch((error) => say(error.message, true));
   if (!progress || turn !== asked) return;
-  const { checks, left, trouble } = progress;
+  const { checks, left, unplaced, trouble } = progress;
   const text = left ? `${left.toLocaleString("en")} of ${counted(checks, "MaxN")} left to check` : "No MaxN is left to check";
-  element("progress").replaceChildren(text, h("progress", { max: checks || 1, value: checks ? checks - left : 1 }));
+  const lost = unplaced ? h("button.fault", click(() => show(views.unplaced)), `${counted(unplaced, "correction")} not placed`) : "";
+  element("progress").replaceChildren(lost, text, h("progress", { max: checks || 1, value: checks ? checks - left : 1 }));
   element("progress").ariaBusy = "false";
   if (trouble) say(trouble, true);
 }

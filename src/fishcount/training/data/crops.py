@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from fishcount.errors import FormatError
-from fishcount.formats.labels import BOX
+from fishcount.formats.boxes.labels import BOX_COLUMNS
 from fishcount.geometry import Array, Picture, clip, crop
 from fishcount.pictures import is_picture, read_picture
 from fishcount.species import NOT_FISH, UNIDENTIFIED, spellings
@@ -71,7 +71,7 @@ def cut_boxes(footage: Path, boxes: pl.DataFrame, margin: float = 0.0) -> Iterat
         frames = timeline.frames_of(boxes["frame"].to_numpy(), boxes["time_s"].to_numpy())
         decoded = read_frames(timeline, np.unique(frames[frames < len(timeline.times)]))
         pictures = ((frame.index, frame.picture) for frame in decoded)
-    places = boxes.select(BOX).to_numpy()
+    places = boxes.select(BOX_COLUMNS).to_numpy()
     for index, picture in pictures:
         rows = np.flatnonzero(frames == index)
         shown = clip(places[rows], picture.shape[1], picture.shape[0])[:, 2:].min(axis=1) >= 1

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fishcount.formats.labels import BOX
+from fishcount.formats.boxes.labels import BOX_COLUMNS
 from fishcount.geometry import Array, Picture, clip, resize, size_within
 from fishcount.pictures import is_picture, read_picture
 from fishcount.training.data.sources import Clip
@@ -72,7 +72,7 @@ def _load(source: Clip, cache: Path) -> Footage:
         frames = np.asarray(np.load(stored, mmap_mode="r"))
         choices = (spread(np.arange(start, len(kept)), 15) for start in (0, len(kept) // 30))
         backgrounds = [median_picture(list(frames[choice])) for choice in choices]
-    boxes = clip(source.boxes.select(BOX).to_numpy(), width, height) * frames.shape[2] / width
+    boxes = clip(source.boxes.select(BOX_COLUMNS).to_numpy(), width, height) * frames.shape[2] / width
     usable = np.isin(labelled, kept) & (boxes[:, 2:].min(axis=1) >= 1)
     species = source.boxes["species"].to_numpy()[usable]
     box_frames = np.searchsorted(kept, labelled[usable])

@@ -84,7 +84,7 @@ class PatchMaker:
 
         is_rated = source.clarity and showing == "video" and 0.7 < view.zoom.mean() < 1.45
         if not is_rated:
-            count = rng.integers(6, 30) if rng.random() < 0.04 else int(rng.random() < 0.2)
+            count = int(rng.integers(6, 30)) if rng.random() < 0.04 else int(rng.random() < 0.2)
             boxes = np.vstack([boxes, self._paster.paste(moment, boxes, count, showing != "time-lapse", rng)])
         seen = clip(boxes, width, height)
         is_sure = (areas(seen) > 0.2 * areas(boxes)) & (seen[:, 2:].min(axis=1) > 2) & (areas(seen) > _SMALLEST_SIDE**2)

@@ -9,10 +9,11 @@ import numpy as np
 import polars as pl
 
 from fishcount.errors import FishcountError
-from fishcount.formats.labels import Labels
+from fishcount.formats.boxes.labels import Labels
 from fishcount.formats.reading import find_labels, read_labels
 from fishcount.pictures import is_picture
 from fishcount.species import CROWD, NOT_FISH, spellings
+from fishcount.survey.manifest import holds_work
 from fishcount.survey.survey import Survey
 from fishcount.survey.tables import box_table
 from fishcount.training.recipe import Source
@@ -37,7 +38,7 @@ class Material:
 
 
 def is_survey(path: Path) -> bool:
-    return (path / "survey.json").is_file()
+    return (path / "survey.json").is_file() or holds_work(path)
 
 
 def gather(source: Source) -> Material:
@@ -64,11 +65,12 @@ def gather(source: Source) -> Material:
 
 def _reviewed_clips(survey: Survey) -> Iterator[Clip]:
     """The tracks that a person checked. The others on those frames are neither surely fish nor surely water."""
-    for sample in (survey.sample(name) for name in survey.marks if survey.records[name].analysis):
-        boxes = box_table(sample, np.ones(len(sample.analysis.boxes), bool), 0)
+    survey.warn_of_unplaced()
+    for corrected in (survey.tracks(name) for name in survey.corrections.by_deployment):
+        boxes = box_table(corrected, np.ones(len(corrected.analysis.boxes), bool), 0)
         boxes = boxes.filter(pl.col("checked").any().over("video", "frame"))
         boxes = boxes.with_columns(species=pl.when("checked").then("species").otherwise(pl.lit(CROWD)))
-        for video in sample.record.videos:
+        for video in corrected.record.videos:
             if len(own := boxes.filter(video=video.path)):
                 if not (path := survey.locate(video)):
                     raise FishcountError(f"{video.path}: not found; count again where the footage now is")

@@ -12,17 +12,19 @@ from fishcount.detect.motion import PLANES
 
 
 def load_backbone(name: str, pretrained: bool) -> Any:
-    net = timm.create_model(name, pretrained=pretrained)
+    # Networks ported from TensorFlow pad by the picture's size, which is slow and exports badly.
+    padding: dict[str, Any] = {"pad_type": ""} if name.startswith("tf_") else {}
+    net = timm.create_model(name, pretrained=pretrained, **padding)
     for layer in net.modules():
-        if isinstance(layer, nn.Conv2d) and layer.groups > 1 and type(layer) is nn.Conv2d:
+        if isinstance(layer, nn.Conv2d) and layer.groups > 1:
             layer.__class__ = _Depthwise
     return net
 
 
 def backbone_stages(name: str, pretrained: bool) -> list[nn.Module]:
-    """A ResNet or a MobileNet as four stages that take motion planes to strides 4, 8, 16 and 32."""
-    net = load_backbone(name, pretrained)
-    if isinstance(net, timm.models.ResNet):
+    """A ResNet, MobileNet or EfficientNet as four stages that take motion planes to strides 4, 8, 16 and 32."""
+    net: Any = load_backbone(name, pretrained)
+    if hasattr(net, "layer1"):
         first = nn.Sequential(_widened(net.conv1), net.bn1, net.act1, net.maxpool, net.layer1)
         return [first, net.layer2, net.layer3, net.layer4]
     # The last block of each stride ends a stage. A MobileNet's very last only widens the features for its classifier.

@@ -8,7 +8,7 @@ from sklearn.decomposition import PCA
 from sklearn.svm import SVC
 
 from fishcount.geometry import Array
-from fishcount.identify.fusion import Combiner, Duels, Svm, kernel_matrix, margins
+from fishcount.identify.fusion import Combiner, OneVsOneSvm, Svm, kernel_matrix, margins
 
 Kernel = Literal["linear", "rbf"]
 FIRST_COST = 10.0
@@ -53,9 +53,9 @@ def fit_combiner(
     return Combiner(mean, projection, svm), margins(held_out)
 
 
-def _fit_duels(matrix: Array, labels: Array, cost: float) -> tuple[Duels, Array]:
+def _fit_duels(matrix: Array, labels: Array, cost: float) -> tuple[OneVsOneSvm, Array]:
     fitted = SVC(C=cost, kernel="precomputed").fit(matrix, labels)
     # scikit-learn turns LIBSVM's signs round when there are just two classes.
     sign = -1 if len(fitted.classes_) == 2 else 1
     coefficients, intercepts = (sign * part.astype(np.float32) for part in (fitted.dual_coef_, fitted.intercept_))
-    return Duels(fitted.n_support_, coefficients, intercepts), fitted.support_
+    return OneVsOneSvm(fitted.n_support_, coefficients, intercepts), fitted.support_

@@ -1,26 +1,23 @@
 """Searching for the parameters with which a classic detector best finds the labelled fish."""
 
 import math
-import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy.stats import rankdata
-from scipy.stats.qmc import LatinHypercube
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
+from bayes_opt import BayesianOptimization
+from bayes_opt.acquisition import UpperConfidenceBound
 
 from fishcount.detect import Detector, make_detector
 from fishcount.detect.foreground import ForegroundDetector
 from fishcount.errors import FishcountError
-from fishcount.formats.labels import BOX
+from fishcount.evaluation.scores import detection_scores, match_boxes
+from fishcount.formats.boxes.labels import BOX_COLUMNS
 from fishcount.geometry import Array, Picture
 from fishcount.pictures import is_picture
-from fishcount.scores import detection_scores, match_boxes
+from fishcount.pipeline.method import STAGES
 from fishcount.species import NOT_FISH
 from fishcount.training.data.sources import CROWD, Clip, gather
 from fishcount.training.recipe import Source
@@ -28,8 +25,7 @@ from fishcount.video.decode import Frame, read_frames
 from fishcount.video.scene import sample_scene, spread
 from fishcount.video.timeline import read_timeline
 
-STRETCH_S = 60.0
-SCENE_PICTURES = 11
+STRETCH_S = STAGES.chunks.chunk_s
 _MOST_STRETCHES = 60
 _MOST_PIXELS = 1500 * 320 * 240
 """The frames that every trial is scored on are held in memory."""
@@ -85,23 +81,22 @@ def tune(
 def maximise(score: Callable[[Array], float], dimensions: int, trials: int, seed: int) -> tuple[Array, float]:
     """The best point found in the unit cube, and its score.
 
-    A third of the trials are spread evenly. Each later one goes where a Gaussian process of the scores hopes most.
+    A third of the trials are random. Each later one goes where a Gaussian process of the scores hopes most.
     """
-    rng = np.random.default_rng(seed)
-    points = list(LatinHypercube(dimensions, seed=rng).random(math.ceil(trials / 3)))
-    scores = list(map(score, points))
-    kernel = ConstantKernel() * Matern(np.ones(dimensions), (0.1, 10), nu=2.5) + WhiteKernel(0.01, (1e-3, 1))
-    while dimensions and len(points) < trials:
-        # While nothing is better than anything else, only a look further off can help.
-        steps = rng.normal(size=(2000, dimensions)) * rng.uniform(0.03, 0.3 if np.ptp(scores) else 1, (2000, 1))
-        candidates = np.clip(points[np.argmax(scores)] + steps, 0, 1)
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            # Ranks, so that the few hopeless settings do not flatten the differences among the good ones.
-            process = GaussianProcessRegressor(kernel, normalize_y=True).fit(points, rankdata(scores))
-        mean, doubt = process.predict(candidates, return_std=True)
-        points.append(candidates[np.argmax(mean + doubt)])
-        scores.append(score(points[-1]))
-    return points[np.argmax(scores)], max(scores)
+    if not dimensions:
+        return np.zeros(0), score(np.zeros(0))
+    bounds = dict.fromkeys(map("{:02}".format, range(dimensions)), (0.0, 1.0))
+    search = BayesianOptimization(
+        lambda **point: score(np.array([point[name] for name in bounds])),
+        bounds,
+        acquisition_function=UpperConfidenceBound(kappa=1.5),
+        random_state=seed,
+        verbose=0,
+        allow_duplicate_points=True,
+    )
+    search.maximize(init_points=math.ceil(trials / 3), n_iter=trials - math.ceil(trials / 3))
+    best = search.space.target.argmax()
+    return search.space.params[best], float(search.space.target[best])
 
 
 def _value_at(share: float, low: float, high: float, like: float) -> float:
@@ -117,10 +112,10 @@ def _f1(detector: Detector, stretches: Sequence[_Stretch]) -> float:
         for frame, boxes in detector.detect(stretch.frames, stretch.scene)
         for box in boxes.tolist()
     ]
-    schema = dict.fromkeys(("video", "frame"), pl.Int64) | dict.fromkeys(BOX, pl.Float64)
+    schema = dict.fromkeys(("video", "frame"), pl.Int64) | dict.fromkeys(BOX_COLUMNS, pl.Float64)
     found = pl.DataFrame(rows, schema=schema, orient="row")
     labelled = pl.concat(s.labelled.with_columns(video=pl.lit(number, pl.Int64)) for number, s in enumerate(stretches))
-    return detection_scores(found, labelled, match_boxes(found, labelled))["f1_all_frames"]
+    return detection_scores(found, labelled, match_boxes(found, labelled))["f1_all_frames"] or 0.0
 
 
 def _stretches(sources: Sequence[Source], max_pixels: int) -> Iterator[_Stretch]:
@@ -144,7 +139,9 @@ def _stretches_of(clip: Clip, most_stretches: int, most_pixels: int, max_pixels:
     for minute in minutes:
         wanted = spread(scored[minute_of == minute], max(1, most_frames // len(minutes)))
         if decoded := list(read_frames(timeline, wanted, max_pixels=max_pixels)):
-            scene = sample_scene(timeline, (minute + 0.5) * STRETCH_S, SCENE_PICTURES, max_pixels)
+            scene = sample_scene(
+                timeline, (minute + 0.5) * STRETCH_S, STAGES.chunks.scene_pictures, max_pixels, STAGES.chunks.scene_s
+            )
             shown = boxes.filter(pl.col("frame").is_in([frame.index for frame in decoded]))
             scale = decoded[0].picture.shape[1] / timeline.width
-            yield _Stretch(decoded, scene, shown.select("frame", pl.col(BOX) * scale))
+            yield _Stretch(decoded, scene, shown.select("frame", pl.col(BOX_COLUMNS) * scale))

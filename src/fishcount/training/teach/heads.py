@@ -8,7 +8,7 @@ from scipy.cluster.vq import kmeans2
 from scipy.optimize import minimize
 from scipy.special import log_softmax, logsumexp
 
-from fishcount.geometry import Array
+from fishcount.geometry import Array, Embeddings
 from fishcount.identify.head import Head
 from fishcount.species import NOT_FISH, UNIDENTIFIED
 
@@ -28,38 +28,38 @@ _ENOUGH_EXAMPLES, _GOOD_ACCURACY = 10, 0.8
 
 
 @dataclass(frozen=True)
-class Lessons:
+class LabelledEmbeddings:
     """Labelled embeddings. Those labelled UNIDENTIFIED are of species that are not to be named."""
 
-    embeddings: Array
+    embeddings: Embeddings
     species: Array
     groups: Array
     """The deployment or video of each; empty where unknown."""
 
-    def __getitem__(self, rows: Array) -> "Lessons":
-        return Lessons(self.embeddings[rows], self.species[rows], self.groups[rows])
+    def __getitem__(self, rows: Array) -> "LabelledEmbeddings":
+        return LabelledEmbeddings(self.embeddings[rows], self.species[rows], self.groups[rows])
 
 
-def fit_head(lessons: Lessons, base: Head) -> Head:
+def fit_head(examples: LabelledEmbeddings, base: Head) -> Head:
     """A head with rows for the taught classes, set against the rows of the head that the network was trained with.
 
     Those still tell fish from weed, and speak for strangers, or for a taught species that they knew by name.
     """
-    taught = sorted(set(lessons.species.tolist()))
-    looks = [_looks(lessons.embeddings[lessons.species == name]) for name in taught]
+    taught = sorted(set(examples.species.tolist()))
+    looks = [_looks(examples.embeddings[examples.species == name]) for name in taught]
     owners, start = np.repeat(taught, list(map(len, looks))), _SCALE * np.vstack(looks)
     inherited = [name if name in (*taught, NOT_FISH) else UNIDENTIFIED for name in base.classes]
     classes = np.array([*owners, *inherited])
-    base_logits = lessons.embeddings @ base.weights.T + base.bias
+    base_logits = examples.embeddings @ base.weights.T + base.bias
     # Every fish is about as near to some inherited row, so together they make a bar of nearly even height.
-    lift = _SCALE * _bar(lessons, owners, np.vstack(looks)) - np.median(logsumexp(base_logits, axis=1))
+    lift = _SCALE * _bar(examples, owners, np.vstack(looks)) - np.median(logsumexp(base_logits, axis=1))
     lift = lift - _HANDICAP * np.isin(inherited, [name for name in taught if name not in (UNIDENTIFIED, NOT_FISH)])
-    rows = _refined(lessons, start, base_logits + lift, classes)
+    rows = _refined(examples, start, base_logits + lift, classes)
     weights, bias = np.vstack([rows, base.weights]), np.r_[np.zeros(len(rows)), base.bias + lift]
     return Head(tuple(classes.tolist()), weights.astype(np.float32), bias.astype(np.float32), _NAMING_SCORE)
 
 
-def _looks(embeddings: Array) -> Array:
+def _looks(embeddings: Embeddings) -> Array:
     count = int(np.clip(len(np.unique(embeddings, axis=0)) // _EXAMPLES_A_LOOK, 1, _MOST_LOOKS))
     means, nearest = kmeans2(embeddings, count, minit="++", seed=0)
     # A look of one example is more likely a wrong label than a look.
@@ -67,18 +67,18 @@ def _looks(embeddings: Array) -> Array:
     return means / np.linalg.norm(means, axis=1, keepdims=True)
 
 
-def _bar(lessons: Lessons, owners: Array, looks: Array) -> float:
+def _bar(examples: LabelledEmbeddings, owners: Array, looks: Array) -> float:
     """Each species stands in for a stranger to the others; the bar turns most of those away."""
-    is_rival = (lessons.species[:, None] != owners) & (owners != NOT_FISH)
-    nearest = np.where(is_rival, lessons.embeddings @ looks.T, 0).max(axis=1)
+    is_rival = (examples.species[:, None] != owners) & (owners != NOT_FISH)
+    nearest = np.where(is_rival, examples.embeddings @ looks.T, 0).max(axis=1)
     floor = _LOOSEST if len(set(owners.tolist()) - {NOT_FISH}) > 2 else _ALONE
     return float(np.clip(np.quantile(nearest, _RIVALS_REFUSED), floor, _STRICTEST))
 
 
-def _refined(lessons: Lessons, start: Array, fixed_logits: Array, classes: Array) -> Array:
+def _refined(examples: LabelledEmbeddings, start: Array, fixed_logits: Array, classes: Array) -> Array:
     """Move the rows so as to tell the examples apart, with rare species counting nearly as much as common ones."""
-    allowed, embeddings = lessons.species[:, None] == classes, lessons.embeddings
-    _, kind, sizes = np.unique(lessons.species, return_inverse=True, return_counts=True)
+    allowed, embeddings = examples.species[:, None] == classes, examples.embeddings
+    _, kind, sizes = np.unique(examples.species, return_inverse=True, return_counts=True)
     worth = sizes[kind] ** -0.75
 
     def loss(flat: Array) -> tuple[float, Array]:
@@ -95,26 +95,26 @@ def _refined(lessons: Lessons, start: Array, fixed_logits: Array, classes: Array
     return minimize(loss, start.ravel(), jac=True, method="L-BFGS-B", options={"maxiter": 25}).x.reshape(start.shape)
 
 
-def cross_validate(lessons: Lessons, base: Head) -> dict[str, Any]:
+def cross_validate(examples: LabelledEmbeddings, base: Head) -> dict[str, Any]:
     """Accuracy on whole deployments kept out where each species is in several, or else on tracks kept out."""
-    names = sorted(set(lessons.species.tolist()) - {UNIDENTIFIED, NOT_FISH})
-    by_group = all(len(set(lessons.groups[lessons.species == name]) - {""}) > 1 for name in names)
-    fold = np.unique(lessons.groups, return_inverse=True)[1] % _FOLDS
-    for name in set(lessons.species.tolist()):
+    names = sorted(set(examples.species.tolist()) - {UNIDENTIFIED, NOT_FISH})
+    by_group = all(len(set(examples.groups[examples.species == name]) - {""}) > 1 for name in names)
+    fold = np.unique(examples.groups, return_inverse=True)[1] % _FOLDS
+    for name in set(examples.species.tolist()):
         # Neighbouring crops are often one fish, so each fold is a run of them.
-        rows = np.flatnonzero((lessons.species == name) & ((lessons.groups == "") | (not by_group)))
+        rows = np.flatnonzero((examples.species == name) & ((examples.groups == "") | (not by_group)))
         fold[rows] = np.arange(len(rows)) * _FOLDS // max(len(rows), 1)
     right = np.full(len(fold), np.nan)
     for number in np.unique(fold):
-        rest = lessons[fold != number]
-        rows = np.flatnonzero((fold == number) & np.isin(lessons.species, np.intersect1d(rest.species, names)))
+        rest = examples[fold != number]
+        rows = np.flatnonzero((fold == number) & np.isin(examples.species, np.intersect1d(rest.species, names)))
         if len(rows):
             head = fit_head(rest, base)
-            verdict = head.judge(lessons.embeddings[rows])
+            verdict = head.judge(examples.embeddings[rows])
             # With one species every best guess is right, so there it must also be sure enough to be given.
             is_given = (verdict.species_score >= head.naming_score) | (len(head.species) > 1)
-            right[rows] = (verdict.likely_species == lessons.species[rows]) & is_given
-    return lesson_report(lessons.species, right, "deployments" if by_group else "tracks")
+            right[rows] = (verdict.likely_species == examples.species[rows]) & is_given
+    return lesson_report(examples.species, right, "deployments" if by_group else "tracks")
 
 
 def lesson_report(species: Array, right: Array, kept_out: str) -> dict[str, Any]:

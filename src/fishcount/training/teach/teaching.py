@@ -1,5 +1,6 @@
 """Teaching species: a new head over the same embeddings, from checked tracks, crops and labelled footage."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -11,17 +12,19 @@ from fishcount.geometry import Array
 from fishcount.identify import Identifier, load_identifier
 from fishcount.identify.head import Head
 from fishcount.model import HEAD, Model
+from fishcount.report.files import write_results
 from fishcount.species import NOT_FISH, UNIDENTIFIED, spellings
 from fishcount.survey.survey import Survey
 from fishcount.training.data.crops import NO_CLIP, chosen_crops
 from fishcount.training.data.sources import gather, is_survey
 from fishcount.training.recipe import Source
-from fishcount.training.teach.heads import Lessons, cross_validate, fit_head
+from fishcount.training.teach.heads import LabelledEmbeddings, cross_validate, fit_head
 from fishcount.video.scene import spread
 
 BASE_HEAD = "base-head.npz"
 """The head that the network was trained with, from which each new lesson starts afresh."""
 _MOST_PER_SPECIES = 400
+log = logging.getLogger(__name__)
 
 Example = tuple[Array, str, str]
 """An embedding, its species and its group."""
@@ -39,28 +42,31 @@ def teach(sources: Sequence[Source], output: Path, base: Model | None = None) ->
     others = [source for source in sources if not is_survey(source.path)]
     examples = [example for survey in surveys for example in _checked_tracks(survey)]
     examples += embedded_crops(others, load_identifier(base.method, base.path))
-    lessons = lessons_of(examples, sources)
+    labelled = labelled_embeddings(examples, sources)
     base_file = BASE_HEAD if BASE_HEAD in base.digests else HEAD
     base_head = Head.load(base.path / base_file)
     files = base.files("detector", "identifier") | {BASE_HEAD: base.files(base_file)[base_file]}
     made = {"by": "teaching", "sources": [source.path.name for source in sources]}
     model = Model.save(
-        output, "network", fit_head(lessons, base_head), files, made | {"lesson": cross_validate(lessons, base_head)}
+        output, "network", fit_head(labelled, base_head), files, made | {"lesson": cross_validate(labelled, base_head)}
     )
     for survey in surveys:
-        survey.renamed_by(model)
+        survey.warn_of_unplaced()
+        write_results(survey.renamed_by(model))
     return model
 
 
 def _checked_tracks(survey: Survey) -> Iterator[Example]:
-    for name in survey.marks:
-        if survey.records[name].analysis:
-            sample = survey.sample(name)
+    for name in survey.corrections.by_deployment:
+        if survey.records[name].model:
+            log.warning("%s teaches nothing until it is counted with the survey's present model.", name)
+        else:
+            corrected = survey.tracks(name)
             # A fish that she could not name may well be one of her species, so it teaches nothing.
-            usable = sample.checked & (sample.species != UNIDENTIFIED) & sample.analysis.embeddings.any(axis=1)
-            usable[[track for track, mark in sample.marks.items() if mark.basis == "duplicate"]] = False
+            usable = corrected.checked & (corrected.species != UNIDENTIFIED) & corrected.analysis.embeddings.any(axis=1)
+            usable[[track for track, mark in corrected.marks.items() if mark.basis == "duplicate"]] = False
             for track in np.flatnonzero(usable):
-                yield sample.analysis.embeddings[track].copy(), sample.species[track], f"{survey.path}/{name}"
+                yield corrected.analysis.embeddings[track].copy(), corrected.species[track], f"{survey.path}/{name}"
 
 
 def embedded_crops(sources: Sequence[Source], identifier: Identifier) -> Iterator[Example]:
@@ -73,11 +79,11 @@ def embedded_crops(sources: Sequence[Source], identifier: Identifier) -> Iterato
         yield from zip(both / 2, species, groups, strict=True)
 
 
-def lessons_of(examples: Iterable[Example], sources: Sequence[Source]) -> Lessons:
+def labelled_embeddings(examples: Iterable[Example], sources: Sequence[Source]) -> LabelledEmbeddings:
     embeddings, labels, groups = tuple(zip(*examples, strict=True)) or ((), (), ())
     spelt = spellings(dict.fromkeys(labels))
     species = np.array([spelt[label] for label in labels])
     if not set(species.tolist()) - {UNIDENTIFIED, NOT_FISH}:
         raise FishcountError(f"{sources[0].path}: no fish has a species yet; name a few in review, or give labels")
     rows = np.concatenate([spread(np.flatnonzero(species == name), _MOST_PER_SPECIES) for name in np.unique(species)])
-    return Lessons(np.array(embeddings, np.float64), species, np.array(groups))[rows]
+    return LabelledEmbeddings(np.array(embeddings, np.float64), species, np.array(groups))[rows]

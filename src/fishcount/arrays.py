@@ -1,0 +1,25 @@
+"""Small helpers for NumPy tables."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fishcount.geometry import Array
+
+
+def ranges(starts: Array, stops: Array) -> Array:
+    """The whole numbers from each start up to its stop, end to end."""
+    sizes = stops - starts
+    return np.repeat(stops - sizes.cumsum(), sizes) + np.arange(sizes.sum())
+
+
+def joined(tables: Sequence[Array]) -> Array:
+    """NumPy joins structured arrays field by field, which is several times slower than this."""
+    return np.concatenate([np.ascontiguousarray(table).view(np.uint8) for table in tables]).view(tables[0].dtype)
+
+
+def runs(is_set: Array) -> list[Array]:
+    """The positions of each run of set values."""
+    positions = np.flatnonzero(is_set)
+    starts = np.flatnonzero(np.diff(positions) > 1) + 1
+    return np.split(positions, starts) if len(positions) else []

@@ -1,0 +1,79 @@
+"""The boxes that marks are laid over: the model's, and those that marks bring, each with the mark that owns it."""
+
+import numpy as np
+
+from fishcount.arrays import ranges
+from fishcount.geometry import Array, Rows
+from fishcount.pipeline.analysis import BOX, Analysis
+
+NOBODY = -1
+_OWNED_BOX = np.dtype([*BOX.descr, ("owner", "i4"), ("fit", "f4")])
+"""`fit` is the box's overlap with its owner's path; 0 for one that was only reached along its track."""
+
+
+class BoxPool:
+    """The model's boxes keep their rows. Marks are numbered in the order in which they were made."""
+
+    def __init__(self, analysis: Analysis) -> None:
+        self.analysis = analysis
+        self._count = len(analysis.boxes)
+        self._room = np.zeros(self._count, _OWNED_BOX)
+        self._room[list(BOX.names or ())], self._room["owner"] = analysis.boxes, NOBODY
+        self._by_frame = FrameIndex(analysis.boxes["frame_row"])
+        self._starts = analysis.track_starts()
+        self._taken: dict[int, Rows] = {}
+
+    @property
+    def boxes(self) -> Array:
+        return self._room[: self._count]
+
+    def is_brought(self, row: int) -> bool:
+        return row >= len(self.analysis.boxes)
+
+    def in_frames(self, frame_rows: Rows) -> tuple[Rows, Rows]:
+        """For each box in these frames: its frame's place among them, and its row."""
+        first = len(self.analysis.boxes)
+        places, rows = self._by_frame.boxes_in(frame_rows)
+        if self._count == first:
+            return places, rows
+        more_places, more_rows = FrameIndex(self.boxes["frame_row"][first:]).boxes_in(frame_rows)
+        return np.r_[places, more_places], np.r_[rows, first + more_rows]
+
+    def track_rows(self, row: int) -> Rows:
+        """The rows of the model's track that this box is on."""
+        track = self.boxes["track"][row]
+        return np.arange(self._starts[track], self._starts[track + 1])
+
+    def owned_by(self, owner: int) -> Rows:
+        """In order of time."""
+        rows = self._taken.get(owner, np.zeros(0, int))
+        rows = rows[self.boxes["owner"][rows] == owner]
+        return rows[np.argsort(self.boxes["frame_row"][rows], kind="stable")]
+
+    def give(self, owner: int, rows: Rows, fit: Array | float) -> None:
+        self.boxes["owner"][rows], self.boxes["fit"][rows] = owner, fit
+        self._taken[owner] = np.concatenate([self._taken.get(owner, rows[:0]), rows])
+
+    def bring(self, owner: int, frame_rows: Rows, boxes: Array) -> None:
+        """Add boxes that the model lacks, on a track of their own."""
+        rows = self._count + np.arange(len(boxes))
+        self._count += len(boxes)
+        if self._count > len(self._room):
+            self._room = np.concatenate([self._room, np.zeros(len(boxes) + self._count // 4, _OWNED_BOX)])
+        self.boxes["frame_row"][rows], self.boxes["box"][rows], self.boxes["score"][rows] = frame_rows, boxes, 1
+        self.boxes["track"][rows] = len(self.analysis.tracks) + owner
+        self.give(owner, rows, 1)
+
+
+class FrameIndex:
+    """Finds the boxes of given frames in a table that is sorted by track."""
+
+    def __init__(self, frame_rows: Rows) -> None:
+        self._order = np.argsort(frame_rows, kind="stable")
+        self._sorted = frame_rows[self._order]
+
+    def boxes_in(self, frame_rows: Rows) -> tuple[Rows, Rows]:
+        """For each box in these frames: its frame's place among them, and its row."""
+        wanted = np.asarray(frame_rows, self._sorted.dtype)
+        starts, stops = self._sorted.searchsorted(wanted), self._sorted.searchsorted(wanted, "right")
+        return np.repeat(np.arange(len(wanted)), stops - starts), self._order[ranges(starts, stops)]

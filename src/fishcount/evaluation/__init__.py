@@ -1,0 +1,1 @@
+"""Scoring a survey against labelled boxes or manual counts."""

@@ -1,0 +1,1 @@
+"""Formats of boxes: one module for each."""

@@ -1,0 +1,1 @@
+"""Formats of counts: one module for each."""

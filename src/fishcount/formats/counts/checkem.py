@@ -1,0 +1,85 @@
+"""CheckEM's and GlobalArchive's Count and Metadata tables. Any table of MaxN in rows is read as a Count table."""
+
+from pathlib import Path
+
+import polars as pl
+
+from fishcount.formats.counts.manual import DEPLOYMENT, TAXON, ManualCounts, taxon_names
+from fishcount.formats.file_start import FileStart
+from fishcount.formats.results import Results, metadata, warn
+from fishcount.formats.tabular.sheet import read_sheet, write_csv
+from fishcount.formats.taxa import Taxon
+from fishcount.species import UNIDENTIFIED
+
+_COUNT = {"deployment": DEPLOYMENT, "max_n": ("count",), "campaign": ("campaign_id",), **TAXON}
+_COUNT_NEEDS = ("deployment", "species", "max_n")
+_METADATA = {"deployment": DEPLOYMENT, "successful_count": ()}
+_TEMPLATE = {"opcode": "deployment", "latitude_dd": "latitude", "longitude_dd": "longitude", "date_time": "start_time"}
+_TEMPLATE |= {name: name for name in ("site", "location", "status", "depth_m", "successful_count", "successful_length")}
+_TEMPLATE |= {name: name for name in ("observer_count", "observer_length")}
+_NO = ["no", "n", "false", "0"]
+
+
+def recognises_count(start: FileStart) -> bool:
+    return bool(start.header(_COUNT, _COUNT_NEEDS))
+
+
+def recognises_metadata(start: FileStart) -> bool:
+    return bool(start.header(_METADATA, _METADATA))
+
+
+def read_count(path: Path) -> ManualCounts:
+    sheet = read_sheet(path, _COUNT, _COUNT_NEEDS).without_blanks(["species"])
+    campaigns = pl.DataFrame({"name": sheet.filled("deployment"), "campaign": sheet.text("campaign")})
+    is_shared = campaigns.select(pl.col("campaign").drop_nulls().n_unique().over("name") > 1).to_series()
+    sheet.refuse(is_shared, "deployment", "is in several campaigns; give one campaign's counts")
+    counts = sheet.tallies("max_n")
+    sheet.refuse(counts.is_null() & sheet.text("species").is_not_null(), "max_n", "must be a number of fish")
+    return ManualCounts.of(sheet, taxon_names(sheet), counts)
+
+
+def read_metadata(path: Path) -> ManualCounts:
+    sheet = read_sheet(path, _METADATA, list(_METADATA))
+    names, said = sheet.filled("deployment"), sheet.text("successful_count").str.to_lowercase()
+    was_counted = said.is_in(["yes", "y", "true", "1"])
+    return ManualCounts(path, None, names.filter(was_counted).to_list(), names.filter(said.is_in(_NO)).to_list())
+
+
+def write(results: Results, folder: Path) -> None:
+    tables = results.tables()
+    counts = tables.counts.filter(pl.col("max_n") > 0)
+    taxa = {name: results.taxa.get(name) or Taxon(epithet=name) for name in counts["species"].unique().sort()}
+    warn("The species table gives no family for", [n for n, t in taxa.items() if not t.family and n != UNIDENTIFIED])
+    taxa[UNIDENTIFIED] = Taxon()
+    rows = [
+        (
+            results.name,
+            name,
+            taxon.family or "Unknown",
+            taxon.genus or "Unknown",
+            taxon.epithet or "spp",
+            max_n,
+            checked,
+        )
+        for name, species, max_n, checked in counts.select(
+            "deployment", "species", "max_n", "max_n_checked"
+        ).iter_rows()
+        for taxon in [taxa[species]]
+    ]
+    columns = ["campaignid", "opcode", "family", "genus", "species", "count", "checked"]
+    table = pl.DataFrame(rows, columns, orient="row")
+    is_shared = table.select(pl.struct(columns[1:5]).is_duplicated()).to_series()
+    warn("The species table makes one taxon of", counts["species"].filter(is_shared).unique().sort().to_list())
+    write_csv(table, folder / f"{results.name}_Count.csv")
+
+    given = metadata(tables.deployments, _TEMPLATE, ("latitude_dd", "longitude_dd", "date_time", "status", "depth_m"))
+    no_offset = ~given["date_time"].str.contains(r"T.*[+-]\d\d:\d\d$")
+    warn("date_time lacks its time or its offset from UTC for", given["opcode"].filter(no_offset).to_list())
+    is_whole = pl.lit(tables.deployments["analysis_status"] == "ok")
+    is_refused = pl.col("successful_count").str.to_lowercase().is_in(_NO).fill_null(False)
+    given = given.with_columns(
+        successful_count=pl.when(is_whole & ~is_refused).then(pl.lit("Yes")).otherwise(pl.lit("No")),
+        successful_length=pl.col("successful_length").fill_null("No"),
+        observer_count=pl.lit("fishcount"),
+    )
+    write_csv(given.select(pl.lit(results.name).alias("campaignid"), pl.all()), folder / f"{results.name}_Metadata.csv")

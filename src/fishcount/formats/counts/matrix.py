@@ -1,0 +1,47 @@
+"""MaxN with a row for each deployment and a column for each species, as R's vegan takes it."""
+
+import re
+from pathlib import Path
+
+import polars as pl
+
+from fishcount.formats.counts.manual import MAX_N, ManualCounts
+from fishcount.formats.deployments import COLUMNS as DEPLOYMENT_COLUMNS
+from fishcount.formats.file_start import FileStart
+from fishcount.formats.results import Results, Tables, warn
+from fishcount.formats.tabular.sheet import LINE, TOTAL, read_sheet, write_csv
+from fishcount.species import UNIDENTIFIED
+
+
+def recognises(start: FileStart) -> bool:
+    header = start.header(DEPLOYMENT_COLUMNS, ["deployment"]) if start.is_given else []
+    return len(header) > 1 and DEPLOYMENT_COLUMNS.keys() & header == {"deployment"}
+
+
+def read(path: Path) -> ManualCounts:
+    """An empty cell is no fish, as people leave it."""
+    sheet = read_sheet(path, {"deployment": DEPLOYMENT_COLUMNS["deployment"]}, ["deployment"])
+    names = sheet.filled("deployment")
+    sheet.refuse(~names.is_first_distinct(), "deployment", "has a second row")
+    columns = (
+        pl.DataFrame({"deployment": names, "species": species, "max_n": sheet.tallies(species)}, MAX_N)
+        for species in sheet.cells.drop(LINE, "deployment").columns
+        if not re.match(TOTAL, species)
+    )
+    return ManualCounts(path, pl.concat([MAX_N.to_frame(), *columns]).filter(pl.col("max_n") > 0), names.to_list())
+
+
+def matrix_of(tables: Tables) -> pl.DataFrame:
+    """Without the deployments that cannot show an absence, as vegan takes no blanks."""
+    names = [name for name in tables.deployments["deployment"] if name in tables.nameable]
+    species = dict.fromkeys([*tables.counts["species"].filter(tables.counts["species"] != UNIDENTIFIED), UNIDENTIFIED])
+    max_n = {(name, one): count for name, one, count in tables.counts.select(MAX_N.names()).iter_rows()}
+    columns = (pl.Series(one, [max_n.get((name, one), 0) for name in names], pl.Int64) for one in species)
+    return pl.DataFrame([pl.Series("deployment", names, pl.String), *columns])
+
+
+def write(results: Results, path: Path) -> None:
+    tables = results.tables()
+    unsure = tables.deployments.filter(pl.col("analysis_status") != "failed")["deployment"]
+    warn("Left out, as a zero there would mean nothing", [name for name in unsure if name not in tables.nameable])
+    write_csv(matrix_of(tables), path)

@@ -1,0 +1,80 @@
+"""What became of each deployment and video."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from fishcount.video.deployments import SamplingSettings
+
+
+@dataclass(frozen=True)
+class Video:
+    path: str
+    """Where it was when it was counted. `Survey.locate` finds it."""
+    status: str = "ok"
+    message: str = ""
+    start_s: float = 0.0
+    """On its deployment's clock."""
+    analysed_s: float = 0.0
+    duration_s: float = 0.0
+    stated_duration_s: float = 0.0
+    width: int = 0
+    height: int = 0
+    frames: int = 0
+    frame_s: float = 0.0
+    chunks: int = 0
+    digest: str = ""
+    """Of its content; empty if it could not be read."""
+    stat: Sequence[int] = ()
+    """Its size and time of change, which show that it need not be read again."""
+    index: str = ""
+    """The name of its timeline in the store."""
+    openings: Sequence[int] = ()
+    """As in `Timeline`."""
+
+
+@dataclass(frozen=True)
+class Record:
+    """A deployment as it was analysed."""
+
+    name: str
+    videos: Sequence[Video]
+    sampling: SamplingSettings
+    columns: dict[str, Any]
+    analysis: str | None = None
+    """The name of its analysis in the store; None if it failed."""
+    chunks: Sequence[str] = ()
+    settled: Sequence[float] | None = None
+    """When the camera was at rest, if ever."""
+    model: str | None = None
+    """The name of the model that names its fish, if not the survey's: one that it kept while out of reach."""
+
+    @property
+    def duration_s(self) -> float:
+        return max(video.start_s + video.duration_s for video in self.videos)
+
+    @property
+    def status(self) -> str:
+        if self.analysis is None:
+            return "failed"
+        return "ok" if all(video.status == "ok" for video in self.videos) else "partial"
+
+    @property
+    def window(self) -> tuple[float, float]:
+        """The sampling window that was asked for; it may run past the footage."""
+        rest_start, rest_end = self.settled or (0.0, self.duration_s)
+        sampling = self.sampling
+        start = rest_start if sampling.start_s is None else sampling.start_s
+        if sampling.end_s is not None:
+            return min(start, sampling.end_s), sampling.end_s
+        if sampling.length_s is not None:
+            hauled = rest_end if start < rest_end < self.duration_s else math.inf
+            return start, min(start + sampling.length_s, hauled)
+        return start, rest_end if rest_end > start else max(self.duration_s, start)
+
+    @property
+    def filmed_window(self) -> tuple[float, float]:
+        """The part of the window that the footage reaches."""
+        start, end = self.window
+        return start, max(min(end, self.duration_s), start)

@@ -32,25 +32,25 @@ def reef(given: argparse.Namespace) -> None:
     folder = given.data / "lifeclef2015" / "test_set"
     scores = fishcount.evaluate(counted(given, "reef", folder), folder)
     detection, naming, counting = (scores[part] for part in ("detection", "naming", "counting"))
-    show("Reef F1", detection["reef_f1"], 0.85)
+    show("Reef F1", detection["reef_f1"])
     show("Strict F1, labelled frames", detection["f1_labelled_frames"])
     show("Strict F1, all frames", detection["f1_all_frames"])
     show("Recall", detection["recall"])
     show("Found labelled boxes given a name", naming["named"])
     show("Right among those", naming["right_among_named"])
-    show("NCS, weighted", counting["ncs_weighted"], 0.62)
+    show("NCS, weighted", counting["ncs_weighted"])
     show("NCS, plain mean", counting["ncs_mean"])
-    show("MaxN error", counting["max_n_error"], 0.45)
+    show("MaxN error", counting["max_n_error"])
 
 
 def species(given: argparse.Namespace) -> None:
     folder = given.data / "lifeclef2015" / "test_set"
     survey = fishcount.identify(folder, folder, given.work / "species", model=given.model, jobs=given.jobs)
     naming = fishcount.evaluate(survey, folder)["naming"]
-    show("Species accuracy, true boxes", naming["accuracy"], 0.93)
-    show("Mean recall", naming["mean_recall"], 0.78)
-    show("True boxes given a name", naming["named"], 0.85)
-    show("Right among those", naming["right_among_named"], 0.97)
+    show("Species accuracy, true boxes", naming["accuracy"])
+    show("Mean recall", naming["mean_recall"])
+    show("True boxes given a name", naming["named"])
+    show("Right among those", naming["right_among_named"])
     for name, recall in naming["recall"].items():
         show(f"Recall of {name}, {sum(naming['confusion'][name].values())} boxes", recall)
     found, labelled, _ = paired_boxes(survey, folder)
@@ -80,7 +80,7 @@ def elsewhere(given: argparse.Namespace, name: str, title: str, target: float) -
     folder = given.data / name / "dev"
     survey = counted(given, name, folder)
     detection = fishcount.evaluate(survey, folder)["detection"]
-    show(f"{title} F1", detection["f1_all_frames"], target)
+    show(f"{title} F1", detection["f1_all_frames"])
     show(f"{title} precision; recall", f"{detection['precision']:.3f}; {detection['recall']:.3f}")
     return survey.boxes
 
@@ -93,16 +93,16 @@ def deepfish(given: argparse.Namespace) -> None:
 
 
 def noaa(given: argparse.Namespace) -> None:
-    show("NOAA boxes given a name", elsewhere(given, "noaa", "NOAA", 0.55).select(IS_NAMED.mean()).item(), 0.02)
+    show("NOAA boxes given a name", elsewhere(given, "noaa", "NOAA", 0.55).select(IS_NAMED.mean()).item())
 
 
 def fishway(given: argparse.Namespace) -> None:
     survey = counted(given, "fishway", [p for p in sorted(given.data.glob("fishway/*.mp4")) if p.stem[-8:] >= "15"])
     seen = {name[-8:]: fish != 0 for name, fish in survey.deployments.select("deployment", "all_fish_max_n").rows()}
     empty = set(seen) - {*WITH_FISH, *UNCLEAR}
-    show(f"Of {len(empty)} fishway clips without fish, those with one counted", sum(seen[c] for c in empty), 1)
-    show("Clear fishway fish found", sum(seen[clip] for clip in WITH_FISH), len(WITH_FISH))
-    show("Fishway boxes given a name", survey.boxes.select(IS_NAMED.mean()).item(), 0.02)
+    show(f"Of {len(empty)} fishway clips without fish, those with one counted", sum(seen[c] for c in empty))
+    show("Clear fishway fish found", sum(seen[clip] for clip in WITH_FISH))
+    show("Fishway boxes given a name", survey.boxes.select(IS_NAMED.mean()).item())
 
 
 PARTS = {part.__name__: part for part in (reef, species, deepfish, noaa, fishway)}

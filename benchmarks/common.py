@@ -56,5 +56,5 @@ def _peak_bytes(process: psutil.Process) -> int:
     return 1024 * int(Path(f"/proc/{process.pid}/status").read_text().partition("VmHWM:")[2].partition("kB")[0] or 0)
 
 
-def show(name: str, value: object, target: object = "") -> None:
-    print(f"| {name} | {f'{value:.3f}' if isinstance(value, float) else value} | {target} |", flush=True)
+def show(name: str, value: object) -> None:
+    print(f"| {name} | {f'{value:.3f}' if isinstance(value, float) else value} |", flush=True)

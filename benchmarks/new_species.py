@@ -51,7 +51,7 @@ def strangers(given: argparse.Namespace) -> None:
     tracks = tracks.filter(pl.col("label").is_in(left_out_of(given.left_out)))
     for name, own in [("all left-out reef species", tracks), *((key[0], own) for key, own in tracks.group_by("label"))]:
         named = np.average(own["species"] != UNIDENTIFIED, weights=own["boxes"])
-        show(f"Of {own['boxes'].sum()} boxes of {name}, given a name", float(named), 0.3)
+        show(f"Of {own['boxes'].sum()} boxes of {name}, given a name", float(named))
 
 
 def learned(title: str, examples: pl.DataFrame, tested: pl.DataFrame, model: fishcount.Model) -> None:
@@ -92,9 +92,9 @@ def forty_crops(given: argparse.Namespace) -> None:
             shutil.copy(path, crops / folder.name)
     for title, base in (("the default model", []), ("the left-out model", ["--model", given.left_out])):
         taught = given.work / f"taught-{len(base)}"
-        show(f"Seconds to teach {title}", cost_of("train", crops, "-o", taught, *base).seconds, 30)
+        show(f"Seconds to teach {title}", cost_of("train", crops, "-o", taught, *base).seconds)
         survey = fishcount.identify(test_set, test_set, f"{taught}-survey", model=taught, jobs=given.jobs)
-        show("Its accuracy on the dev boxes", fishcount.evaluate(survey, test_set)["naming"]["accuracy"], 0.85)
+        show("Its accuracy on the dev boxes", fishcount.evaluate(survey, test_set)["naming"]["accuracy"])
 
 
 PARTS = {part.__name__: part for part in (strangers, few_tracks, forty_crops)}

@@ -31,7 +31,7 @@ from fishcount.evaluation.scores import match_boxes
 from fishcount.review.app import make_app
 from fishcount.species import NOT_FISH
 
-TEACH_AFTER, TARGET_ACTIONS, TARGET_SHARE = 11, 25, 0.85
+TEACH_AFTER, FEW_ACTIONS, GOOD_SHARE = 11, 25, 0.85
 _ON_A_FISH = 0.2
 """A person takes a box with this overlap for a box on that fish, however badly it fits."""
 
@@ -111,7 +111,6 @@ def plot(steps: list[tuple[str, float]], path: Path) -> None:
     figure, axes = plt.subplots(figsize=(6.4, 3.6), layout="constrained")
     axes.step(range(len(shares)), shares, where="post", color="#0b6e78")
     axes.plot(taught, shares[taught], "o", color="#0b6e78", label="Teach")
-    axes.plot(TARGET_ACTIONS, 100 * TARGET_SHARE, "+", color="#b3261e", markersize=11, label="Target")
     axes.set(xlabel="Actions", ylabel="Found boxes rightly named (%)", xlim=(0, len(shares)), ylim=(0, 100))
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(loc="lower right", frameon=False)
@@ -138,9 +137,9 @@ def main() -> None:
     tracks = sum(len(corrected.species) for corrected in survey.all_tracks())
     print(f"{tracks} tracks; {truth.found} of {truth.labelled} labelled boxes were found.")
     print(", ".join(f"{number} {action} {share:.2f}" for number, (action, share) in enumerate(steps)))
-    reached = next((number for number, (_, share) in enumerate(steps) if share >= TARGET_SHARE), "more")
-    print(f"Rightly named after {TARGET_ACTIONS} actions: {steps[: TARGET_ACTIONS + 1][-1][1]:.3f}")
-    print(f"Actions to reach {TARGET_SHARE:.0%}: {reached}")
+    reached = next((number for number, (_, share) in enumerate(steps) if share >= GOOD_SHARE), "more")
+    print(f"Rightly named after {FEW_ACTIONS} actions: {steps[: FEW_ACTIONS + 1][-1][1]:.3f}")
+    print(f"Actions to reach {GOOD_SHARE:.0%}: {reached}")
     plot(steps, options.plot)
 
 

@@ -29,8 +29,8 @@ WRITE_RESULTS = "import fishcount.report.files as f, sys; f.write_results(f.Surv
 def memory(given: argparse.Namespace) -> None:
     clip = inputs.drawn(given.work / "fish-720p.mp4", list(CAST), 12, 5, (1280, 720))
     peaks = [count(given, inputs.repeated(clip, turns), "--rate", "1")[0].megabytes for turns in (10, 100)]
-    show("Peak MB for 2 and for 20 minutes of 720p", f"{peaks[0]:.0f}; {peaks[1]:.0f}", 600)
-    show("Their ratio", peaks[1] / peaks[0], 1.25)
+    show("Peak MB for 2 and for 20 minutes of 720p", f"{peaks[0]:.0f}; {peaks[1]:.0f}")
+    show("Their ratio", peaks[1] / peaks[0])
 
 
 def plant_hours(store: Store) -> None:
@@ -59,7 +59,7 @@ def tables(given: argparse.Namespace) -> None:
     plant_hours(Store(folder))
     cost = cost_of("-c", WRITE_RESULTS, folder, module=None)
     title = f"Tables and report of {DEPLOYMENTS:,} deployments and {DEPLOYMENTS * TRACKS * BOXES_A_TRACK:,} boxes"
-    show(title, f"{cost.seconds:.1f} s, {cost.megabytes:.0f} MB", "30 s, 2000 MB")
+    show(title, f"{cost.seconds:.1f} s, {cost.megabytes:.0f} MB")
     shutil.rmtree(folder)
 
 

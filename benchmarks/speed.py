@@ -33,9 +33,9 @@ def reef(given: argparse.Namespace) -> None:
         peer("export", network)
     cost, survey = count(given, given.data / "lifeclef2015" / "test_set" / "videos", "--rate", "all")
     ours, theirs = survey.videos["frames"].sum() / cost.seconds, YOLO_FRAMES / peer("yolo", network, YOLO_FRAMES)
-    show("LifeCLEF dev videos", f"{ours:.0f} frames a second, {cost.megabytes:.0f} MB", "100, 600 MB")
+    show("LifeCLEF dev videos", f"{ours:.0f} frames a second, {cost.megabytes:.0f} MB")
     show("YOLO26n's bare network", f"{theirs:.0f} frames a second")
-    show("Times YOLO26n's speed", ours / theirs, 2)
+    show("Times YOLO26n's speed", ours / theirs)
 
 
 def against_decoding(given: argparse.Namespace, title: str, video: Path, target: object = "") -> None:
@@ -43,7 +43,7 @@ def against_decoding(given: argparse.Namespace, title: str, video: Path, target:
     seconds = survey.videos["duration_s"].item()
     title = f"{seconds:.0f} s of {title} at {video.stat().st_size * 8e-6 / seconds:.0f} Mbit/s"
     show(title, f"{cost.seconds:.1f} s, {cost.megabytes:.0f} MB; decoding alone {decoding:.1f} s")
-    show("Times the speed of decoding", decoding / cost.seconds, target)
+    show("Times the speed of decoding", decoding / cost.seconds)
 
 
 def hd(given: argparse.Namespace) -> None:
@@ -55,10 +55,10 @@ def uhd(given: argparse.Namespace) -> None:
 
 
 def start_up(given: argparse.Namespace) -> None:
-    show("Seconds for --help, best of five", min(cost_of("--help").seconds for _ in range(5)), 0.3)
+    show("Seconds for --help, best of five", min(cost_of("--help").seconds for _ in range(5)))
     small = min((given.data / "lifeclef2015" / "test_set" / "videos").iterdir())
     for title, clip in (("12 s, 320 x 240 reef", small), ("10 s, 1080p", inputs.hd_clip(given.data, given.work))):
-        show(f"Seconds for a {title} clip, best of three", min(count(given, clip)[0].seconds for _ in range(3)), 3)
+        show(f"Seconds for a {title} clip, best of three", min(count(given, clip)[0].seconds for _ in range(3)))
 
 
 def school(given: argparse.Namespace) -> None:
@@ -70,7 +70,7 @@ def tiny_clips(given: argparse.Namespace) -> None:
     folder = inputs.tiny_clips(given.work, 2000)
     cost, survey = count(given, folder)
     show("2,000 clips of half a second", f"{cost.seconds:.1f} s, {cost.megabytes:.0f} MB")
-    show("Seconds to run that finished survey again", cost_of("count", folder, "-o", survey.path).seconds, 5)
+    show("Seconds to run that finished survey again", cost_of("count", folder, "-o", survey.path).seconds)
 
 
 PARTS = {part.__name__: part for part in (reef, hd, uhd, start_up, school, tiny_clips)}

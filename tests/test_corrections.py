@@ -130,6 +130,16 @@ def test_a_name_does_not_run_on_to_a_fish_that_a_new_analysis_joins_to_it(tmp_pa
     assert set(boxes.filter(pl.col("frame") >= 33).select("species", "checked").rows()) == {(CLOWN, False)}
 
 
+def test_a_name_skips_the_frame_in_which_its_track_borrows_the_box_of_a_passing_fish(tmp_path):
+    resting = Planted(HUMBUG, dict.fromkeys(range(21), (40, 28, 30, 20)))
+    passing = Planted(CLOWN, {frame: (10 * frame - 66, 20, 30, 20) for frame in range(7, 14)})
+    survey = plant_survey(tmp_path, {"reef": [resting, passing]})
+    correct(survey, marks_for(survey.tracks("reef"), 0, COD))
+    borrowing = resting._replace(boxes=resting.boxes | {10: passing.boxes[10]})
+    boxes = plant_survey(tmp_path, {"reef": [borrowing]}).boxes
+    assert boxes.filter(frame=10).sort("y").select("y", "checked").rows() == [(20, False), (28, True)]
+
+
 def test_a_fish_drawn_behind_another_stays_a_second_fish(survey):
     correct(survey, [mark_for_missed(survey.tracks("reef"), 20, (43, 22, 30, 20), COD)])
     for again in (Survey(survey.path), plant_survey(survey.path, {"reef": FISH[:1]})):

@@ -31,7 +31,7 @@ def desk(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("page", ["recipes", "api", "teaching"])
+@pytest.mark.parametrize("page", ["tutorials", "api", "teaching", "surveys"])
 def test_examples_run(desk, page):
     blocks = re.findall(r"```(\w+) ?(.*)\n([^`]*)```", (ROOT / "docs" / f"{page}.md").read_text())
     assert blocks

@@ -8,7 +8,7 @@ import numpy as np
 
 from fishcount.arrays import runs
 from fishcount.corrections.marks import Mark, PlacedMark
-from fishcount.corrections.paths import LENGTHS_PER_S, Path, others_on
+from fishcount.corrections.paths import LENGTHS_PER_S, ROUNDING, Path, gives_anchors, others_on
 from fishcount.corrections.pool import NOBODY, BoxPool
 from fishcount.geometry import Array, Boxes, Mask, Rows, areas, lengths, overlap, shared_area, widened
 from fishcount.pipeline.records import Record
@@ -21,7 +21,6 @@ _NEAR = 0.15
 """The overlap from which a box might be on it."""
 _RIVAL = 0.3
 """The overlap from which a box is on one of the fish that she did not mean."""
-_ROUNDING = 0.51
 _LONGER_THAN_CROSSING_S = 0.5
 """A track that is on a path for this long is not merely crossing it; one that leaves for less has not left."""
 _GRACE_S = 0.3
@@ -51,15 +50,12 @@ class Matcher:
         if frame_rows[-1] >= own.stop or (frames["frame"][frame_rows] != anchors[:, 0]).any():
             return None
         starts = self.pool.in_frames(frame_rows[:1])[1]
-        starts = starts[np.abs(boxes["box"][starts] - anchors[0, 1:]).max(axis=1) < _ROUNDING]
+        starts = starts[np.abs(boxes["box"][starts] - anchors[0, 1:]).max(axis=1) < ROUNDING]
         for start in sorted(starts.tolist(), key=lambda row: boxes["track"][row] != mark.track):
             for rows in self._tracks_through(start):
                 rows = rows[(boxes["frame_row"][rows] >= own.start) & (boxes["frame_row"][rows] < own.stop)]
-                seen = boxes["frame_row"][rows]
-                if seen[0] == frame_rows[0] and seen[-1] == frame_rows[-1]:
-                    anchored = boxes["box"][rows[seen.searchsorted(frame_rows)]]
-                    if np.abs(anchored - anchors[:, 1:]).max() < _ROUNDING:
-                        return None if mark.others and self._is_last_box(placed, rows).mean() > 0.5 else rows
+                if gives_anchors(boxes[rows], frame_rows, anchors[:, 1:]):
+                    return None if mark.others and self._is_last_box(placed, rows).mean() > 0.5 else rows
         return None
 
     def nearest(self, placed: PlacedMark, path: Path) -> Match:
@@ -69,7 +65,8 @@ class Matcher:
         places, rows = places[order], rows[order]
         boxes, is_shown = self.pool.boxes[rows], path.is_shown[places]
         fit = overlap(path.boxes[places], boxes["box"]) * is_shown
-        is_free = ~self._is_another(placed, path, places, rows, fit)
+        rival_fit = self._rival_fit(placed, path, places, rows)
+        is_free = rival_fit < np.maximum(fit, _RIVAL)
         is_near = is_free & is_shown & _is_near(path.boxes[places], boxes["box"], path.late_s)
         is_nearest = is_near & _is_best(places, np.where(is_near, fit, -1))
         is_on = is_nearest & (fit >= (_SURELY_SAME_FISH if placed.mark.others is None else _SAME_FISH))
@@ -78,7 +75,8 @@ class Matcher:
         times = self.pool.analysis.frames["time_s"][boxes["frame_row"]]
         for track in np.unique(boxes["track"][is_near]):
             own = np.flatnonzero(boxes["track"] == track)
-            may_be = is_nearest[own] | (is_free[own] & ~is_shown[own]) | _in_short_gap(is_on[own], times[own])
+            is_bridged = _in_short_gap(is_on[own], times[own]) & (rival_fit[own] < fit[own] + _RIVAL)
+            may_be = is_nearest[own] | (is_free[own] & ~is_shown[own]) | is_bridged
             for stretch in (own[run] for run in runs(may_be)):
                 on = stretch[is_on[stretch]]
                 if 2 * len(on) < max(is_shown[stretch].sum(), 1):
@@ -116,16 +114,16 @@ class Matcher:
             whole,
         ]
 
-    def _is_another(self, placed: PlacedMark, path: Path, places: Rows, rows: Rows, fit: Array) -> Mask:
-        """Whether each box fits a fish that she did not mean at least as well. Such a fish has one box in a frame."""
-        boxes, is_another = self.pool.boxes[rows], np.zeros(len(rows), bool)
+    def _rival_fit(self, placed: PlacedMark, path: Path, places: Rows, rows: Rows) -> Array:
+        """How well each box fits a fish that she did not mean. Such a fish has one box in a frame."""
+        boxes, best = self.pool.boxes[rows], np.zeros(len(rows))
         for other in self._others(placed, path.frame_rows, path.late_s):
-            rival = overlap(other[places], boxes["box"])
-            is_another |= (rival >= np.maximum(fit, _RIVAL)) & _is_best(places, rival)
+            fit = overlap(other[places], boxes["box"])
+            best = np.maximum(best, fit * _is_best(places, fit))
         for owner in np.unique(boxes["owner"][boxes["owner"] != NOBODY]).tolist():
             if _were_two_fish(self.marks[owner].mark, placed.mark):
-                is_another |= (boxes["owner"] == owner) & (boxes["fit"] >= np.maximum(fit, _RIVAL))
-        return is_another
+                best = np.maximum(best, boxes["fit"] * (boxes["owner"] == owner))
+        return best
 
     def _goes_on(self, placed: PlacedMark, end: int, onward: Rows, marked_s: float) -> Mask:
         """For each box further along a track: whether the mark reaches it, given that it reached the one before."""

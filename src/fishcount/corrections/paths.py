@@ -10,7 +10,9 @@ from fishcount.pipeline.analysis import Analysis
 
 LENGTHS_PER_S = 3.0
 """How far a fish may have swum from where it was last seen."""
-_ANCHOR_STEP = 0.3
+ROUNDING = 0.51
+"""Anchors are in whole pixels."""
+_ANCHOR_STEP = 0.4
 """A path keeps a box each time that the fish has moved by this share of its shorter side."""
 _FURTHEST_S = 0.5
 """How far from a marked frame that is no longer analysed another may stand in for it."""
@@ -36,6 +38,16 @@ def anchors_of(frames: Array, boxes: Array, also: int | None = None) -> tuple[li
         if vanishes:
             hidden_after.append(frame)
     return anchors, hidden_after
+
+
+def gives_anchors(boxes: Array, frame_rows: Rows, anchored: Boxes) -> bool:
+    """Whether these BOX rows are a track that has these anchors, and strays no further than they allow between them."""
+    if boxes["frame_row"][0] != frame_rows[0] or boxes["frame_row"][-1] != frame_rows[-1]:
+        return False
+    last = frame_rows.searchsorted(boxes["frame_row"], "right") - 1
+    is_anchor = frame_rows[last] == boxes["frame_row"]
+    slack = np.where(is_anchor, 0, _ANCHOR_STEP * anchored[last, 2:].min(axis=1)) + ROUNDING
+    return is_anchor.sum() == len(anchored) and (np.abs(boxes["box"] - anchored[last]).max(axis=1) < slack).all()
 
 
 @dataclass(frozen=True)

@@ -128,7 +128,7 @@ def _offset_only(name: str | None, offset: int | None) -> int | None:
 
 
 def numbers_in(text: str) -> list[float] | None:
-    """Numbers parted by spaces, or else by commas."""
+    """Numbers separated by spaces, or else by commas."""
     text = re.sub(r"[()\[\]]", " ", text).strip(" ,")
     parts = re.split(r",?\s+", text)
     for pieces in (parts, re.split(r"[,\s]+", text)):

@@ -76,7 +76,7 @@ def reliability(pairs: pl.DataFrame, path: Path) -> None:
     plt.savefig(path, metadata={"Date": None, "Creator": None})
 
 
-def elsewhere(given: argparse.Namespace, name: str, title: str, target: float) -> pl.DataFrame:
+def elsewhere(given: argparse.Namespace, name: str, title: str) -> pl.DataFrame:
     folder = given.data / name / "dev"
     survey = counted(given, name, folder)
     detection = fishcount.evaluate(survey, folder)["detection"]
@@ -86,14 +86,14 @@ def elsewhere(given: argparse.Namespace, name: str, title: str, target: float) -
 
 
 def deepfish(given: argparse.Namespace) -> None:
-    named = elsewhere(given, "deepfish", "DeepFish", 0.68).filter(IS_NAMED)
+    named = elsewhere(given, "deepfish", "DeepFish").filter(IS_NAMED)
     show("DeepFish tracks given a name", named["track"].n_unique())
     for row in named.unique("track").iter_rows(named=True):
         show(f"{row['deployment']} at {row['time_s']} s", row["species"])
 
 
 def noaa(given: argparse.Namespace) -> None:
-    show("NOAA boxes given a name", elsewhere(given, "noaa", "NOAA", 0.55).select(IS_NAMED.mean()).item())
+    show("NOAA boxes given a name", elsewhere(given, "noaa", "NOAA").select(IS_NAMED.mean()).item())
 
 
 def fishway(given: argparse.Namespace) -> None:

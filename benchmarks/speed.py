@@ -38,7 +38,7 @@ def reef(given: argparse.Namespace) -> None:
     show("Times YOLO26n's speed", ours / theirs)
 
 
-def against_decoding(given: argparse.Namespace, title: str, video: Path, target: object = "") -> None:
+def against_decoding(given: argparse.Namespace, title: str, video: Path) -> None:
     (cost, survey), decoding = count(given, video), peer("decode", video)
     seconds = survey.videos["duration_s"].item()
     title = f"{seconds:.0f} s of {title} at {video.stat().st_size * 8e-6 / seconds:.0f} Mbit/s"
@@ -47,7 +47,7 @@ def against_decoding(given: argparse.Namespace, title: str, video: Path, target:
 
 
 def hd(given: argparse.Namespace) -> None:
-    against_decoding(given, "1080p30 H.264", inputs.repeated(inputs.hd_clip(given.data, given.work), 12), 0.85)
+    against_decoding(given, "1080p30 H.264", inputs.repeated(inputs.hd_clip(given.data, given.work), 12))
 
 
 def uhd(given: argparse.Namespace) -> None:

@@ -135,7 +135,7 @@ def test_a_name_skips_the_frame_in_which_its_track_borrows_the_box_of_a_passing_
     passing = Planted(CLOWN, {frame: (10 * frame - 66, 20, 30, 20) for frame in range(7, 14)})
     survey = plant_survey(tmp_path, {"reef": [resting, passing]})
     correct(survey, marks_for(survey.tracks("reef"), 0, COD))
-    borrowing = resting._replace(boxes=resting.boxes | {10: passing.boxes[10]})
+    borrowing = resting._replace(boxes=resting.boxes | {0: (41, 28, 30, 20), 10: passing.boxes[10]})
     boxes = plant_survey(tmp_path, {"reef": [borrowing]}).boxes
     assert boxes.filter(frame=10).sort("y").select("y", "checked").rows() == [(20, False), (28, True)]
 

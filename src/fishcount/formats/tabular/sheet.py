@@ -77,7 +77,7 @@ class Sheet:
 
     @property
     def _may_group(self) -> bool:
-        """Whether a point may be taken to stand between thousands: not in a workbook, nor where commas separate cells."""
+        """Whether a point may stand between thousands: not in a workbook, nor where commas separate cells."""
         return self.separator not in ("", ",")
 
     def _plain(self, text: pl.Series, whole: bool) -> pl.Series:

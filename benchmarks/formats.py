@@ -20,7 +20,7 @@ import fishcount
 from fishcount.batch.tasks import index_video
 from fishcount.formats.reading import read_labels
 from fishcount.pipeline.analysis import BOX, FRAME, TRACK, Analysis
-from fishcount.pipeline.index import index_summary, signature_of
+from fishcount.pipeline.index import index_name, index_summary
 from fishcount.pipeline.records import Record, Video
 from fishcount.survey.manifest import Settings
 from fishcount.survey.store import Store
@@ -35,7 +35,7 @@ def make_survey(folder: Path) -> fishcount.Survey:
     store, rng = Store(folder / "survey"), np.random.default_rng(0)
     model, clip = store.keep_model(fishcount.Model.load()), folder / "clip.mp4"
     write_video(clip, ((frame / RATE, np.zeros((96, 160, 3), np.uint8)) for frame in range(FRAMES)), RATE)
-    index_video(1, clip, index := store.path_of("index", signature_of(clip)))
+    index_video(1, clip, index := store.path_of("index", index_name(clip)))
     known = index_summary(index)
     frames = np.array([(0, frame, frame / RATE, 1 / RATE) for frame in range(FRAMES)], FRAME)
     boxes, tracks = np.zeros(FRAMES * FISH, BOX), np.zeros(FRAMES * FISH // TRACK_FRAMES, TRACK)

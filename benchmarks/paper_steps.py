@@ -24,8 +24,9 @@ from fishcount.training.siani.svms import Kernel, fit_combiner
 from fishcount.training.siani.train import Lesson, train_siani
 from fishcount.training.siani.tuning import SCENE_PICTURES, STRETCH_S
 from fishcount.video.decode import read_frames
+from fishcount.video.indexing import read_timeline
 from fishcount.video.scene import sample_scene
-from fishcount.video.timeline import MAX_FRAME_PIXELS, read_timeline
+from fishcount.video.timeline import MAX_FRAME_PIXELS
 
 DETECTING = ("detect/foreground.py", "detect/fast.py", "detect/backproj.py", "detect/gmm.py")
 NAMING = (

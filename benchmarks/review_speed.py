@@ -25,7 +25,7 @@ from fishcount import Model, Survey
 from fishcount.batch import tasks
 from fishcount.pictures import encode_jpeg
 from fishcount.pipeline.analysis import BOX, FRAME, TRACK, Analysis
-from fishcount.pipeline.index import index_summary, load_timeline, signature_of
+from fishcount.pipeline.index import index_name, index_summary, load_timeline
 from fishcount.pipeline.records import Record, Video
 from fishcount.report.files import write_results
 from fishcount.report.page import write_report
@@ -53,7 +53,7 @@ UNTIL_DRAWN = """() => {
 
 def plant(folder: Path, video: Path, deployments: int, tracks: int) -> Survey:
     store, rng = Store(folder), np.random.default_rng(0)
-    model, index = store.keep_model(Model.load()), store.path_of("index", signature_of(video))
+    model, index = store.keep_model(Model.load()), store.path_of("index", index_name(video))
     tasks.index_video(1, video, index)
     source = Video(str(video), **index_summary(index), stat=[video.stat().st_size], index=index.stem)
     picture = next(read_frames(load_timeline(video, index), np.array([0]))).picture

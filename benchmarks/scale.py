@@ -1,10 +1,11 @@
-"""Memory against a video's length, and the tables of a very large survey.
+"""Memory against a video's length and for many stills, and the tables of a very large survey.
 
 python benchmarks/scale.py [--only PART ...]
 """
 
 import argparse
 import shutil
+from datetime import datetime, timedelta
 
 import inputs
 import numpy as np
@@ -12,8 +13,9 @@ from common import cost_of, parser_for, show
 from speed import count
 
 from fishcount.demo.clip import CAST
+from fishcount.geometry import resize
 from fishcount.model import Model
-from fishcount.pictures import encode_jpeg
+from fishcount.pictures import encode_jpeg, read_picture
 from fishcount.pipeline.analysis import FRAME, TRACK, Analysis, box_rows
 from fishcount.pipeline.records import Record, Video
 from fishcount.storage import save_arrays
@@ -31,6 +33,21 @@ def memory(given: argparse.Namespace) -> None:
     peaks = [count(given, inputs.repeated(clip, turns), "--rate", "1")[0].megabytes for turns in (10, 100)]
     show("Peak MB for 2 and for 20 minutes of 720p", f"{peaks[0]:.0f}; {peaks[1]:.0f}")
     show("Their ratio", peaks[1] / peaks[0])
+
+
+def stills(given: argparse.Namespace) -> None:
+    """The pictures are OzFish's, enlarged, and come round again every 64, so only the first and last need analysing."""
+    shutil.rmtree(folder := given.work / "stills", ignore_errors=True)
+    (folder / "rig").mkdir(parents=True)
+    for number, source in enumerate(sorted(given.data.glob("ozfish/dev/images/*"))[:64]):
+        (folder / f"{number}.jpg").write_bytes(encode_jpeg(resize(read_picture(source), 1920, 1080)))
+    for first, total in ((0, 256), (256, 10_000)):
+        for number in range(first, total):
+            time = datetime(2026, 3, 14) + timedelta(minutes=number)
+            (folder / f"rig/{time:%Y%m%d-%H%M%S}.jpg").write_bytes((folder / f"{number % 64}.jpg").read_bytes())
+        cost = cost_of("count", folder / "rig", "-o", folder / "survey")
+        show(f"{total:,} HD stills", f"{cost.seconds:.1f} s, {cost.megabytes:.0f} MB")
+    shutil.rmtree(folder)
 
 
 def plant_hours(store: Store) -> None:
@@ -63,7 +80,7 @@ def tables(given: argparse.Namespace) -> None:
     shutil.rmtree(folder)
 
 
-PARTS = {part.__name__: part for part in (memory, tables)}
+PARTS = {part.__name__: part for part in (memory, stills, tables)}
 
 if __name__ == "__main__":
     arguments = parser_for(__doc__, PARTS).parse_args()

@@ -26,8 +26,8 @@ from fishcount.training.siani.train import SUBMITTED
 from fishcount.training.siani.tuning import SCENE_PICTURES
 from fishcount.video.decode import read_frames
 from fishcount.video.files import find_videos
+from fishcount.video.indexing import read_timeline
 from fishcount.video.scene import sample_scene, spread
-from fishcount.video.timeline import read_timeline
 
 
 def seconds(work: Callable[[], object]) -> float:

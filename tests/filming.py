@@ -14,7 +14,7 @@ from fishcount.demo.drawing import draw_fish
 from fishcount.model import Model
 from fishcount.pictures import encode_jpeg
 from fishcount.pipeline.analysis import BOX, FRAME, TRACK, Analysis, box_rows
-from fishcount.pipeline.index import index_summary, load_timeline, signature_of
+from fishcount.pipeline.index import index_name, index_summary, load_timeline
 from fishcount.pipeline.records import Record, Video
 from fishcount.report.files import write_results
 from fishcount.storage import key_of, save_arrays
@@ -74,7 +74,7 @@ def plant_survey(folder, deployments, videos=None, samplings=None, columns=None,
         for place, path in enumerate((videos or {}).get(name, [None])):
             known, times = vars(made_up) | {"digest": key_of(name), "frame_s": 1 / rate}, np.arange(frames) / rate
             if path:
-                index = store.path_of("index", signature_of(path))
+                index = store.path_of("index", index_name(path))
                 tasks.index_video(1, path, index)
                 known = index_summary(index) | {"path": str(path), "index": index.stem}
                 known |= {"analysed_s": known["duration_s"], "stat": [path.stat().st_size, path.stat().st_mtime_ns]}

@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 
 import pytest
 from filming import CLOWN, crossing, max_n, shoot, tables_of
@@ -122,22 +123,53 @@ def test_a_second_run_on_a_busy_survey_is_refused(footage, unbroken):
     assert tables_of(unbroken) == before
 
 
-def test_a_dask_cluster_gives_the_same_tables_though_a_worker_is_killed(footage, unbroken, tmp_path):
+@contextmanager
+def dask_cluster(folder):
+    """Its address, and the processes of a scheduler and two workers."""
     pytest.importorskip("distributed", reason="needs the cluster extra")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    address, output = f"tcp://127.0.0.1:{port}", tmp_path / "out"
+    address = f"tcp://127.0.0.1:{port}"
     quiet = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     roles = [["scheduler", "--port", str(port)], *[["worker", address, "--nthreads", "1", "--no-nanny"]] * 2]
-    cluster = [subprocess.Popen([sys.executable, "-m", "dask", *role, *quiet], cwd=tmp_path) for role in roles]
+    processes = [subprocess.Popen([sys.executable, "-m", "dask", *role, *quiet], cwd=folder) for role in roles]
     try:
-        counting = subprocess.Popen([*COMMAND, footage, "-o", output, "--scheduler", address])
-        wait_until(lambda: chunks_in(output) or counting.poll() is not None)
-        cluster[1].kill()
-        assert len(chunks_in(output)) < CHUNKS
-        assert counting.wait(240) == 0
+        yield address, processes
     finally:
-        for process in cluster:
+        for process in processes:
             process.kill()
             process.wait()
+
+
+def test_a_dask_cluster_gives_the_same_tables_though_a_worker_is_killed(footage, unbroken, tmp_path):
+    output = tmp_path / "out"
+    with dask_cluster(tmp_path) as (address, processes):
+        counting = subprocess.Popen([*COMMAND, footage, "-o", output, "--scheduler", address])
+        wait_until(lambda: chunks_in(output) or counting.poll() is not None)
+        processes[1].kill()
+        assert len(chunks_in(output)) < CHUNKS
+        assert counting.wait(240) == 0
     assert tables_of(output) == tables_of(unbroken)
+
+
+def test_a_lost_scheduler_is_one_line_and_the_run_resumes(footage, unbroken, tmp_path):
+    with dask_cluster(tmp_path) as (address, processes):
+        counting = subprocess.Popen(
+            [*COMMAND, footage, "-o", tmp_path / "out", "--scheduler", address], stderr=subprocess.PIPE, text=True
+        )
+        wait_until(lambda: chunks_in(tmp_path / "out") or counting.poll() is not None)
+        processes[0].kill()
+        said = counting.communicate(timeout=240)[1]
+    assert (counting.returncode, len(said.splitlines())) == (2, 1) and "scheduler was lost" in said, said
+    assert tables_of(fishcount.count(output=tmp_path / "out").path) == tables_of(unbroken)
+
+
+def test_ctrl_c_while_it_exits_and_junk_in_its_notes_give_no_traceback(footage, unbroken, tmp_path):
+    shutil.copytree(unbroken, tmp_path / "out")
+    for name in ("tables.json", "tables.stamp"):
+        (tmp_path / "out/store" / name).write_bytes(b"\xff\xfe junk")
+    script = "import atexit, signal; atexit.register(signal.raise_signal, 2); from fishcount.cli import main; main()"
+    ended = subprocess.run(
+        [sys.executable, "-c", script, "count", "-o", tmp_path / "out"], capture_output=True, text=True
+    )
+    assert (ended.returncode, "Traceback" in ended.stderr, "Results are in" in ended.stdout) == (0, False, True)

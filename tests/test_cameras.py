@@ -3,6 +3,7 @@
 import hashlib
 import shutil
 from fractions import Fraction
+from pathlib import Path
 
 import av
 import cv2
@@ -12,6 +13,7 @@ from filming import CLOWN, SIZE, crossing, encode, max_n, shoot
 
 import fishcount
 from fishcount.demo.clip import film
+from fishcount.pictures import encode_jpeg
 
 CAST = [crossing(end=2, y=45), crossing(CLOWN, end=2, y=100, leftwards=True)]
 X265 = {"x265-params": "log-level=none:pools=none", "preset": "ultrafast"}
@@ -24,6 +26,10 @@ PLAIN = {
     "old.AVI": {"codec": "mpeg4", "options": {"b": "1500k"}},
     "box.mkv": {},
     "stream.flv": {},
+    "phone.3gp": {},
+    "bare.h264": {},
+    "recovered.dat": {"format": "mp4"},
+    "broadcast.mxf": {"codec": "mpeg2video", "rate": 25, "options": {"b": "2M"}},
     "hevc.mp4": {"codec": "libx265", "options": X265},
     "ten bit.mp4": {"codec": "libx265", "pix_fmt": "yuv420p10le", "options": X265},
     "grey.mkv": {"pix_fmt": "gray"},
@@ -62,8 +68,12 @@ def drive(tmp_path_factory):
     encode(folder / "turned.mov", sideways, prepare=lambda _, stream: stream.set_display_rotation(90))
     encode(folder / "uneven.mp4", ((t + 500, p) for n, (t, p) in enumerate(frames) if n % 4 != 1))
     with_sound_and_timecode(folder / "upper.MP4", folder / "streams.mov")
-    for litter in ("._upper.MP4", "GL010007.LRV", "GX010007.THM", "notes.txt"):
+    for litter in ("._upper.MP4", "GL010007.LRV", "GX010007.THM", "SUB/C0001S03.MP4"):
+        (folder / litter).parent.mkdir(exist_ok=True)
         shutil.copy(folder / "upper.MP4", folder / litter)
+    (folder / "notes.txt").write_text("Calm, and good visibility.\n" * 40)
+    (folder / "list.txt").write_text("ffconcat version 1.0\nfile upper.MP4\n")
+    (folder / "deck.jpg").write_bytes(encode_jpeg(frames[0][1]))
     before = fingerprint(folder)
     survey = fishcount.count(folder, tmp_path_factory.mktemp("survey"))
     assert fingerprint(folder) == before
@@ -73,12 +83,20 @@ def drive(tmp_path_factory):
 def test_each_video_is_one_deployment_and_litter_is_passed_over(drive):
     stems = [name.removeprefix("Ōtākou 礁 #3/").rsplit(".", 1)[0] for name in PLAIN]
     assert sorted(drive[1].records) == sorted(stems + OTHERS)
+    passed_over = drive[1].videos.filter(status="passed over").select("video", "message").iter_rows()
+    assert {Path(path).name: why for path, why in passed_over} == {
+        **dict.fromkeys(["GL010007.LRV", "GX010007.THM", "C0001S03.MP4"], "a camera's preview or sidecar"),
+        **dict.fromkeys(["notes.txt", "list.txt"], "it holds no video"),
+        "deck.jpg": "a picture among videos",
+    }
+    assert "C0001S03.MP4<td>passed over" in (drive[1].path / "report.html").read_text()
 
 
 def test_every_kind_of_file_is_whole_and_shows_two_fish(drive):
     survey = drive[1]
-    assert survey.videos.filter(status="ok").height == survey.videos.height, survey.videos["message"].to_list()
-    assert survey.videos["analysed_s"].to_list() == pytest.approx([2] * survey.videos.height, abs=0.11)
+    videos = survey.videos.drop_nulls("deployment")
+    assert videos.filter(status="ok").height == videos.height, videos["message"].to_list()
+    assert videos["analysed_s"].to_list() == pytest.approx([2] * videos.height, abs=0.11)
     assert max_n(survey) == dict.fromkeys(survey.records, 2)
 
 

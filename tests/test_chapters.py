@@ -43,6 +43,40 @@ def test_missing_chapters_are_noticed(names, missing):
     assert missing_chapters([f"{name}.MP4" for name in names]) == missing
 
 
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("LeftGX010005.MP4", "LeftGX020005.MP4"),
+        ("lgx010005.mp4", "lgx020005.mp4"),
+        ("B2_GOPR0005.MP4", "B2_GP010005.MP4"),
+        ("DCIM/100GOPRO/GX010999.MP4", "DCIM/101GOPRO/GX020999.MP4"),
+    ],
+)
+@pytest.mark.parametrize("by_folder", [False, True])
+def test_chapters_are_known_under_a_prefix_and_across_a_cards_folders(names, by_folder):
+    assert list(grouped(*names, by_folder=by_folder).values()) == [[Path(name).name for name in names]]
+
+
+def test_what_only_looks_like_chapters_stays_apart():
+    assert len(grouped("100GOPRO/GX010007.MP4", "101GOPRO/GX010007.MP4")) == 2
+    assert missing_chapters(["edinburgh230415.mp4"]) == [0]
+
+
+@pytest.mark.parametrize("names", [("LGX010001", "RGX010001"), ("B1_Left", "B1_Right"), ("L0001", "R0001")])
+def test_a_stereo_pair_in_one_folder_is_never_put_end_to_end(names):
+    paths = [f"B1/{name}.MP4" for name in names]
+    assert list(grouped(*paths, by_folder=True)) == ["B1 left", "B1 right"]
+    assert "stereo rig" in next(grouping_hints(group_videos([Path("/drive", path) for path in paths], False)))
+
+
+@pytest.mark.parametrize(
+    "name", ["DJI_000{}.MP4", "DJI_2024032509{0}000_000{0}_D.MP4", "drop1_0000{}.MTS", "0000{}.MTS"]
+)
+def test_consecutive_names_are_pointed_out(name):
+    (hint,) = grouping_hints(group_videos([Path("/drive", name.format(number)) for number in (1, 2)], False))
+    assert "look consecutive" in hint
+
+
 def test_numbered_files_are_pointed_out_and_join_by_folder():
     names = "site/MAH00356.MP4", "site/MAH00355.MP4"
     (hint,) = grouping_hints(group_videos([Path("/drive", name) for name in names], False))

@@ -1,9 +1,11 @@
 """Corrections: what they do to counts, and how they outlive the analysis they were made on."""
 
+from fractions import Fraction
+
 import numpy as np
 import polars as pl
 import pytest
-from filming import CLOWN, HUMBUG, Planted, plant_survey
+from filming import CLOWN, HUMBUG, Planted, plant_survey, shoot
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -12,7 +14,7 @@ from fishcount.cli import run
 from fishcount.corrections.apply import apply_marks
 from fishcount.corrections.log import append_action
 from fishcount.corrections.make import mark_for_missed, marks_for
-from fishcount.corrections.marks import Action, PlacedMark, standing
+from fishcount.corrections.marks import Action, Mark, PlacedMark, standing
 from fishcount.counts.sampled import SampledTracks
 from fishcount.counts.tally import tally
 from fishcount.geometry import iou
@@ -220,3 +222,22 @@ def test_adding_marks_one_by_one_and_counting_what_changed_equals_doing_all_afre
             assert not state.tracks.unplaced
 
     check()
+
+
+@pytest.mark.parametrize("tag", ["mirrored", "anamorphic"])
+def test_a_mark_made_before_pixel_shape_and_mirroring_were_applied_moves_with_its_fish(tmp_path, tag):
+    def prepare(_, stream):
+        if tag == "mirrored":
+            stream.set_display_rotation(0, hflip=True)
+        else:
+            stream.codec_context.sample_aspect_ratio = Fraction(2)
+
+    video = shoot(tmp_path / "a.mp4", seconds=1, prepare=prepare)
+    # Release 0.1.0 took the mirror for half a turn, and so showed the picture upside down.
+    now = (10, 120, 30, 20) if tag == "mirrored" else (20, 20, 60, 20)
+    fish = [Planted(HUMBUG, dict.fromkeys(range(10), box)) for box in ((10, 20, 30, 20), now)]
+    survey = plant_survey(tmp_path / "survey", {"reef": fish}, {"reef": [video]})
+    made_then = Mark(
+        survey.records["reef"].videos[0].digest, str(video), COD, [[0, 10, 20, 30, 20], [9, 10, 20, 30, 20]], "old", 0
+    )
+    assert correct(survey, [made_then]).tracks("reef").species.tolist() == [HUMBUG, COD]

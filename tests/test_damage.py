@@ -7,11 +7,12 @@ from pathlib import Path
 import av
 import numpy as np
 import pytest
-from filming import crossing, max_n, shoot
+from filming import SIZE, crossing, encode, max_n, shoot
 
 import fishcount
 from fishcount.batch import tasks
 from fishcount.cli import run
+from fishcount.demo.clip import film
 
 ANALYSE = tasks.analyse
 
@@ -35,6 +36,13 @@ def scramble(path, first, stop):
     path.write_bytes(content)
 
 
+def zero_middle(path, frame):
+    with av.open(path) as file:
+        middle = [packet.pos + packet.size // 2 for packet in file.demux(video=0) if packet.size][frame]
+    content = path.read_bytes()
+    path.write_bytes(content[:middle] + bytes(64) + content[middle + 64 :])
+
+
 @pytest.fixture(scope="module")
 def batch(tmp_path_factory):
     folder, cast = tmp_path_factory.mktemp("broken"), [crossing(end=2.5)]
@@ -43,6 +51,9 @@ def batch(tmp_path_factory):
     end_after(shoot(folder / "short-mkv.mkv", cast, 6), 30)
     end_after(shoot(folder / "short-flv.flv", cast, 6), 30)
     scramble(shoot(folder / "scrambled.mp4", cast, 6), 40, 50)
+    hevc = {"codec": "libx265", "options": {"x265-params": "log-level=none:pools=none:keyint=10:bframes=0:scenecut=0"}}
+    zero_middle(shoot(folder / "zeroed.mp4", cast, 6, **hevc), 40)
+    encode(folder / "holes.mkv", (shot for n, shot in enumerate(film(cast, 6, 10, SIZE)) if not 30 <= n % 40 < 38))
     cut(shoot(folder / "no-index.mp4", cast, 6), 0.7)
     (folder / "empty.mp4").touch()
     (folder / "text.avi").write_text("Not a video.\n" * 50)
@@ -59,6 +70,8 @@ def batch(tmp_path_factory):
         ("short-mkv", "partial", 3, "cut short"),
         ("short-flv", "partial", 3, "cut short"),
         ("scrambled", "partial", 5, "damaged"),
+        ("zeroed", "partial", 5, "damaged"),
+        ("holes", "partial", 5.2, "0.8 s of it have no frames"),
         ("no-index", "failed", 0, "not a readable video"),
         ("empty", "failed", 0, "empty"),
         ("text", "failed", 0, "not a readable video"),
@@ -68,6 +81,11 @@ def test_status_seconds_and_cause(batch, name, status, analysed_s, cause):
     row = batch.videos.filter(deployment=name).row(0, named=True)
     assert (row["status"], row["analysed_s"]) == (status, pytest.approx(analysed_s, abs=0.35))
     assert cause in row["message"]
+
+
+def test_the_time_that_was_lost_is_named(batch):
+    left_out = dict(batch.videos.select("deployment", "left_out").iter_rows())
+    assert (left_out["zeroed"], left_out["holes"]) == ("damaged 4.0 to 5.0 s", "missing 3.0 to 3.8 s")
 
 
 def test_failure_never_reads_as_no_fish(batch):

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from fishcount.errors import VideoError
 from fishcount.video.decode import read_frames
+from fishcount.video.indexing import read_timeline
 from fishcount.video.scene import median_picture
-from fishcount.video.timeline import read_timeline
 
 FRAMES = 90
 NTSC = Fraction(30000, 1001)
@@ -26,6 +26,9 @@ KINDS = {
     "camcorder.mts": {"rate": 25, "format": "mpegts"},
     "interlaced.mts": {"rate": 25, "format": "mpegts", "options": {"flags": "+ildct+ilme"}},
     "h264.avi": {},
+    "intra-refresh.mp4": {"options": {"intra-refresh": "1", "bf": "0"}},
+    "av1.mp4": {"codec": "libsvtav1", "options": {"preset": "12", "g": "32"}},
+    "bare.h264": {},
     "open-gop.avi": {"codec": "mpeg4", "options": {"bf": "2"}},
     "mjpeg.avi": {"codec": "mjpeg", "pix_fmt": "yuvj420p"},
     "mpeg2.mpg": {"codec": "mpeg2video", "rate": 25, "options": {"bf": "2"}},
@@ -87,6 +90,39 @@ def test_a_rotation_tag_makes_the_picture_upright(tmp_path, turns):
     timeline = read_timeline(path)
     assert (timeline.width, timeline.height) == (128, 64)
     assert number_on(next(read_frames(timeline, np.array([1]))).picture) == 37
+
+
+@pytest.mark.parametrize("turns", range(4))
+@pytest.mark.parametrize("flips", [{"hflip": True}, {"vflip": True}], ids=str)
+def test_a_mirrored_picture_is_turned_the_right_way_round(tmp_path, turns, flips):
+    shown = bar_code(37).copy()
+    shown[:8] = 0
+    stored = np.rot90(np.flip(shown, 1 if "hflip" in flips else 0), -turns)
+    frames = ((n / 10, stored) for n in range(3))
+    path = encode(
+        tmp_path / "a.mov", frames, prepare=lambda _, stream: stream.set_display_rotation(90 * turns, **flips)
+    )
+    picture = next(read_frames(read_timeline(path), np.array([1]))).picture
+    assert np.abs(picture.astype(int) - shown).mean() < 5
+
+
+def test_pixels_that_are_not_square_are_made_so(tmp_path):
+    def anamorphic(_, stream):
+        stream.codec_context.sample_aspect_ratio = Fraction(2, 1)
+
+    timeline = read_timeline(encode(tmp_path / "a.mp4", [(0, bar_code(37)[:, ::2])], prepare=anamorphic))
+    picture = next(read_frames(timeline, np.array([0]))).picture
+    assert (timeline.width, timeline.height, picture.shape, number_on(picture)) == (128, 64, (64, 128, 3), 37)
+
+
+@pytest.mark.parametrize("options", [{}, {"flags": "+ildct+ilme"}], ids=["progressive", "interlaced"])
+def test_clips_put_end_to_end_run_on_though_their_clock_restarts(tmp_path, options):
+    halves = (((n / 25, bar_code(first + n)) for n in range(50)) for first in (0, 50))
+    parts = [encode(tmp_path / "part.ts", half, 25, options=options).read_bytes() for half in halves]
+    (tmp_path / "a.MTS").write_bytes(b"".join(parts))
+    timeline = read_timeline(tmp_path / "a.MTS")
+    assert timeline.duration_s == pytest.approx(4)
+    assert [number_on(frame.picture) for frame in read_frames(timeline, np.array([3, 49, 50, 98]))] == [3, 49, 50, 98]
 
 
 def test_tags_in_an_old_encoding_do_not_stop_a_file(tmp_path):

@@ -1,6 +1,7 @@
 """The deployments table, as people type it."""
 
 import csv
+import re
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
 
@@ -177,6 +178,7 @@ def test_angles(tmp_path, whole, minutes, seconds, is_south, style):
         ({"latitude": "22.5 113.4"}, "is not an angle"),
         ({"longitude": "-113 E"}, "minus sign against its compass letter"),
         ({"depth": "30 ft"}, "is not a number"),
+        ({"start_s": "60", "start_min": "2"}, "two columns give different times for start"),
         ({"line": "3"}, "is not four numbers"),
         ({"ignore": "1 2 0 4"}, "is not four numbers"),
         ({"files": "GX010001.MP4"}, "could mean .* or .*; give its folder too"),
@@ -195,3 +197,61 @@ def test_real_metadata_tables_serve_as_deployments_tables(data):
     assert [found[0].columns[name] for name in ("latitude", "depth_m", "status")] == [-34.13155, 39.6, "No-take"]
     found = read_deployments(folder / "2022-05_PtCloates_stereo-BRUVS_metadata.csv", [], SamplingSettings())[0]
     assert (len(found), found[0].sampling.start_time) == (62, "2022-05-22T10:03:24+08:00")
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        {"Start time (s)": "2", "End time (s)": "8"},
+        {"Start (mm:ss)": "0:02", "End (mm:ss)": "0:08"},
+        {"Begin (sec)": "2", "Soak time (s)": "6"},
+        {"start [h:mm:ss]": "0:00:02", "Soak duration (min)": "0.1"},
+    ],
+)
+def test_a_window_is_understood_under_the_headers_that_people_use(tmp_path, cells):
+    sampling = one(tmp_path, **cells).sampling
+    assert (sampling.start_s, sampling.end_s or 2 + sampling.length_s) == (2, 8)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        *("lenght_s", "strat_min", "Time on seabed", "End time", "Start frame", "Time in", "Bottom time"),
+        *("Camera side", "camara", "Line x1", "Ignore region", "Bait start (s)", "Video offset"),
+    ],
+)
+def test_a_header_that_looks_like_a_setting_is_refused_by_name_unless_it_is_empty_or_a_note(tmp_path, header):
+    with pytest.raises(FormatError, match=re.escape(f"the column '{header}' looks like a setting")):
+        one(tmp_path, **{header: "5"})
+    assert one(tmp_path, **{header: ""}).sampling == SamplingSettings()
+    assert one(tmp_path, **{f"Note: {header}": "5"}).columns == {f"Note: {header}": "5"}
+
+
+@pytest.mark.parametrize(
+    "header", ["left_camera", "Camera model", "rope_length_m", "Site", "Tide", "Bottom", "Area", "Bait"]
+)
+def test_other_headers_are_copied(tmp_path, header):
+    assert one(tmp_path, **{header: "L002"}).columns == {header: "L002"}
+
+
+def test_camera_columns_that_hold_paths_list_files(tmp_path):
+    found = one(tmp_path, left_camera="rig/Left", right_camera="rig/Right", camera="right")
+    assert files_of(found) == ["rig/Right/GX010001.MP4"]
+
+
+def test_one_name_in_two_campaigns_is_two_deployments(tmp_path):
+    found = read(tmp_path, ["opcode", "CampaignID", "file"], ["G", "2019", "MAH00009"], ["G", "2020", "MAH00010"])
+    assert [(row.name, len(row.videos)) for row in found] == [("2019/G", 1), ("2020/G", 1)]
+
+
+@pytest.mark.parametrize(
+    ("column", "cells"),
+    [
+        ("site", ("north", "south")),
+        ("date", ("2019-05-01", "2019-05-02")),
+        ("date", ("2019-05-01 9:00", "2020-05-01 9:00")),
+    ],
+)
+def test_one_name_on_rows_that_contradict_each_other_is_refused(tmp_path, column, cells):
+    with pytest.raises(FormatError, match=r"lines 2 and 3 differ in .*give each its own name"):
+        read(tmp_path, ["deployment", "file", column], ["G", "MAH00009", cells[0]], ["G", "MAH00010", cells[1]])

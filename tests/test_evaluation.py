@@ -109,3 +109,16 @@ def test_fishcount_is_counted_over_the_labs_own_period(tmp_path):
     period = "OpCode\tFilenameStart\tFrameStart\tFilenameEnd\tFrameEnd\n10\tLeft_1.MP4\t4\tLeft_2.MP4\t6\n"
     scores = evaluated(survey, tmp_path / "t_Period.txt", period)
     assert ([pair["fishcount"] for pair in scores["pairs"]], scores["scope"]["in_the_labs_periods"]) == ([1, 2], 1)
+
+
+def test_coco_that_states_its_own_rate_is_read_at_that_rate(tmp_path):
+    fish = Planted(HUMBUG, {frame: (2 * frame, 10, 12, 12) for frame in range(25)})
+    survey = named_survey(tmp_path / "s", {"a": [fish]}, videos={"a": [blank_video(tmp_path / "a.mp4", range(25), 25)]})
+    coco = {
+        "videos": [{"id": 1, "name": "a", "annotation_fps": 5}],
+        "images": [{"id": n, "frame_index": n, "video_id": 1} for n in range(5)],
+        "annotations": [{"image_id": n, "bbox": [10 * n, 10, 12, 12]} for n in range(5)],
+    }
+    (tmp_path / "a.json").write_text(json.dumps(coco))
+    detection = fishcount.evaluate(survey, tmp_path / "a.json")["detection"]
+    assert (detection["found"], detection["f1_all_frames"]) == (5, 1)

@@ -5,10 +5,14 @@ from dataclasses import replace
 
 import openpyxl
 import pytest
-from filming import CLOWN, HUMBUG, plant_survey
+from filming import CLOWN, HUMBUG, Planted, plant_survey
 from surveys import ODD_NAME, named_survey, school
 
 import fishcount
+from fishcount import Model
+from fishcount.corrections.deployments import watched_note
+from fishcount.corrections.log import append_action
+from fishcount.corrections.marks import Action
 from fishcount.pipeline.records import Record, Video
 from fishcount.survey.export import WRITERS
 from fishcount.survey.survey import Survey
@@ -41,6 +45,8 @@ def survey(tmp_path_factory):
     (folder / "species.csv").write_text(
         "species,scientific_name,family,lsid\nsalmon,Salmo salar,Salmonidae,urn:lsid:1\nDascyllus sp,,Pomacentridae,\n"
     )
+    for name in ("empty", "cut"):
+        append_action(folder, Action(notes=watched_note(records[name])))
     return Survey.save(folder, made.settings, list(records.values()), [])
 
 
@@ -90,6 +96,18 @@ def test_darwin_core_has_absences_only_where_they_mean_something(survey, tmp_pat
     assert len(set(identifiers)) == len(identifiers)
 
 
+def test_nobodys_zeros_are_no_absences_and_a_far_fetched_guess_gets_no_column(tmp_path):
+    guess = Model.load().head.weights[Model.load().head.classes.index(TANG)] / 100
+    deployments = {"reef": [*school(HUMBUG, 1), Planted("unidentified", {5: (9, 9, 9, 9)}, 0, guess)], "sand": []}
+    survey = plant_survey(tmp_path / "survey", deployments)
+    assert TANG in survey.boxes["likely_species"]
+    assert set(survey.counts["species"]) == {HUMBUG, "unidentified"}
+    statuses = [row["occurrenceStatus"] for _, rows in archive_of(survey, tmp_path / "a.zip").values() for row in rows]
+    assert statuses == ["present"]
+    matrix = rows_of(fishcount.export(survey, "matrix", tmp_path / "m.csv")[0])
+    assert list(matrix[0]) == ["deployment", HUMBUG, "unidentified"]
+
+
 def test_darwin_core_says_what_is_known_and_names_what_is_not(survey, tmp_path, caplog):
     events = archive_of(survey, tmp_path / "obis.zip")
     event, (humbug, salmon, clown, _) = events["clear"]
@@ -111,6 +129,7 @@ def test_darwin_core_says_what_is_known_and_names_what_is_not(survey, tmp_path, 
 def test_the_matrix_has_no_row_whose_zeros_would_mean_nothing(survey, tmp_path, caplog):
     rows = {row.pop("deployment"): row for row in rows_of(fishcount.export(survey, "matrix", tmp_path / "m.csv")[0])}
     assert list(rows) == ["clear", "murky", "genus", "empty", "cut"]
+    assert [row.pop("analysis_status") for row in rows.values()] == ["ok"] * 4 + ["partial"]
     assert {name: fish for name, fish in rows["clear"].items() if fish != "0"} == {HUMBUG: "3", "salmon": "2"}
     assert list(rows["murky"].items())[-1] == ("unidentified", "4")
     assert "would mean nothing: drifting" in caplog.text

@@ -135,7 +135,9 @@ def test_the_same_footage_in_another_place_is_not_counted_twice(here, keeps_the_
     for inputs in (["backup"], []):
         survey = count(*inputs)
         assert max_n(survey) == {"a": 1, "b": 2} and cod_boxes(survey)
-        assert survey.videos["video"].to_list() == [str(here / "backup" / name) for name in ("a.mp4", "b.mp4")]
+        assert survey.videos.drop_nulls("deployment")["video"].to_list() == [
+            str(here / "backup" / name) for name in ("a.mp4", "b.mp4")
+        ]
 
 
 def test_a_survey_that_moves_with_its_footage_finds_it_again(here, monkeypatch):

@@ -34,6 +34,7 @@ def count(
     by_folder: bool | None = None,
     settle: bool | None = None,
     snapshot_s: float | None = None,
+    interval_s: float | None = None,
     ignore: Sequence[Sequence[float]] | None = None,
     line: Sequence[float] | None = None,
     species: Sequence[str] | None = None,
@@ -43,7 +44,7 @@ def count(
     scheduler: str | None = None,
     progress: Callable[[float], None] | None = None,
 ) -> Survey:
-    """Count the fish in videos into a survey.
+    """Count the fish in videos or stills into a survey.
 
     An existing survey keeps its inputs, its model and every setting that is left at None. Whatever it has analysed in
     the same way is not analysed again, so a call that was stopped resumes.
@@ -51,7 +52,7 @@ def count(
     Parameters
     ----------
     inputs
-        Videos, or folders that are searched all the way down. They are added to those that the survey has.
+        Videos, stills, or folders that are searched all the way down. They are added to those that the survey has.
     output
         The survey's folder.
     model
@@ -69,8 +70,10 @@ def count(
     settle
         Count only while the camera is at rest (the default).
     snapshot_s
-        Take MeanCount over one frame in each so many seconds. This and the next three hold for each deployment that
+        Take MeanCount over one frame in each so many seconds. This and the next four hold for each deployment that
         the table gives none for.
+    interval_s
+        The true time between the frames of a time-lapse, or between stills.
     ignore
         Areas to ignore, each as x, y, w, h in pixels or in shares of the picture.
     line
@@ -101,7 +104,7 @@ def count(
         "by_folder": by_folder,
         "settle": settle,
     }
-    given |= {"snapshot_s": snapshot_s, "ignore": ignore, "line": line, "species": species}
+    given |= {"snapshot_s": snapshot_s, "interval_s": interval_s, "ignore": ignore, "line": line, "species": species}
     to_reset = [reset] if isinstance(reset, str) else list(reset)
     with as_file(deployments, "deployments") as table:
         request = Request(

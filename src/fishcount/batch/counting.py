@@ -14,16 +14,19 @@ from fishcount.batch.plan import plan_deployments
 from fishcount.batch.pool import DaskPool, LocalPool
 from fishcount.batch.scheduler import Progress, Scheduler
 from fishcount.batch.settings import as_options, updated
+from fishcount.batch.stills_job import StillsJob
+from fishcount.batch.video_job import VideoJob
 from fishcount.errors import DamagedError, FishcountError
 from fishcount.geometry import Array
 from fishcount.model import Model
 from fishcount.paths import absolute
+from fishcount.pictures import is_picture
 from fishcount.pipeline.method import STAGES, Method
 from fishcount.pipeline.records import Video
 from fishcount.survey.manifest import Manifest, Settings, check_survey_folder, holds_work
 from fishcount.survey.store import Store
 from fishcount.survey.survey import Survey, places_of
-from fishcount.video.deployments import Deployment, group_videos
+from fishcount.video.deployments import Deployment, group_recordings
 
 log = logging.getLogger(__name__)
 
@@ -80,7 +83,7 @@ def count_into(output: Path, request: Request, workers: Workers) -> Survey:
         settings = _with_model(settings, store.keep_model(model) if model else None)
         _tell_what_is_kept(before, settings, request, store)
         said += [*hints, *notes.on_footage(footage), *notes.on_manifest(earlier)]
-        return _run(deployments, settings, earlier, footage.now_at, store, workers, said)
+        return _run(deployments, settings, earlier, footage.now_at, store, workers, said, footage.passed_over)
 
 
 def identify_into(
@@ -93,7 +96,7 @@ def identify_into(
     videos = footage_for(read, inputs)
     read = read.for_videos(list(map(str, videos)))
     labelled = set(read.videos)
-    deployments = group_videos([video for video in videos if str(video) in labelled], by_folder=False)
+    deployments = group_recordings([video for video in videos if str(video) in labelled])
     said = notes.counted(
         "Videos without labels were left out", [video for video in videos if str(video) not in labelled]
     )
@@ -108,7 +111,7 @@ def identify_into(
             replace(settings, labels=str(absolute(labels))), store.keep_model(model) if model else None
         )
         now_at = {path: path for path in known & labelled}
-        return _run(deployments, settings, earlier, now_at, store, workers, said, given_boxes(read, store))
+        return _run(deployments, settings, earlier, now_at, store, workers, said, {}, given_boxes(read, store))
 
 
 @contextmanager
@@ -209,6 +212,7 @@ def _run(
     store: Store,
     workers: Workers,
     said: Iterable[str],
+    passed_over: Mapping[Path, str],
     given: Callable[[Video], Array] | None = None,
 ) -> Survey:
     known, records = {}, {}
@@ -218,9 +222,23 @@ def _run(
             known[now_at[video.path]], records[now_at[video.path]] = video, named
     model = Model.load(store.model_path(settings.model))
     batch = Batch(store, Method(model, settings.detector, settings.parameters, STAGES), settings, known, records, given)
-    jobs = [Job(deployment, batch) for deployment in deployments]
+    jobs = [_job_for(deployment, batch) for deployment in deployments]
     with closing(DaskPool(workers.scheduler) if workers.scheduler else LocalPool(workers.jobs)) as pool:
         _remember(earlier, settings, store)
         Scheduler(jobs, pool, store.survey).run(workers.progress)
     said = [*said, *notes.on_results(jobs, known), *notes.on_species(deployments, model)]
-    return Survey.save(store.survey, settings, [job.record for job in jobs], said)
+    return Survey.save(
+        store.survey,
+        settings,
+        [job.record for job in jobs],
+        said,
+        {str(path): why for path, why in passed_over.items()},
+    )
+
+
+def _job_for(deployment: Deployment, batch: Batch) -> Job:
+    kinds = {is_picture(Path(path)) for path in deployment.videos if Path(path).is_absolute()}
+    if len(kinds) > 1:
+        raise FishcountError(f"{deployment.name}: it has both videos and stills; make a deployment of each")
+    # Given boxes belong to single files, so there each still is taken as a video of one frame.
+    return StillsJob(deployment, batch) if kinds == {True} and not batch.given else VideoJob(deployment, batch)

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from fishcount.errors import FishcountError
 from fishcount.paths import Endings, absolute
-from fishcount.pipeline.index import signature_of
+from fishcount.pipeline.index import is_indexed_as
 from fishcount.pipeline.records import Video
 from fishcount.survey.manifest import Settings
-from fishcount.video.files import check_inputs, is_video, videos_in
+from fishcount.video.files import is_video
+from fishcount.video.footage import list_footage
 
 
 @dataclass
@@ -23,11 +24,15 @@ class Footage:
     out_of_reach: list[Path] = field(default_factory=list)
     copies: list[Path] = field(default_factory=list)
     """Passed over, as the survey has the same file from another input."""
+    passed_over: dict[Path, str] = field(default_factory=dict)
+    """Every file among the inputs that is not counted, with the reason."""
 
 
 def with_inputs(settings: Settings, given: Sequence[Path], forget: Sequence[Path], known: Collection[str]) -> Settings:
     """Add inputs and leave some out. `known` are the paths of all the videos that the survey has had."""
-    check_inputs(given)
+    for path in given:
+        if not path.exists():
+            raise FishcountError(f"{path}: no such file or folder")
     added, inputs = list(map(absolute, given)), list(map(Path, settings.inputs))
     # Naming what was forgotten brings it back. Naming a folder above it, as a rerun does, does not.
     named = [path for path in added if _is_in(path, set(map(Path, settings.forgotten)))]
@@ -46,14 +51,19 @@ def with_inputs(settings: Settings, given: Sequence[Path], forget: Sequence[Path
         forgotten += [path, *lost]
         inputs = [one for one in inputs if not one.is_relative_to(path)]
     folders = set(inputs)
-    outermost = [path for path in inputs if folders.isdisjoint(path.parents) or not _is_found_in_folder(path)]
+    outermost = [path for path in inputs if folders.isdisjoint(path.parents) or not is_video(path)]
     return replace(settings, inputs=list(map(str, outermost)), forgotten=list(map(str, dict.fromkeys(forgotten))))
 
 
 def find_footage(settings: Settings, given: Sequence[Path], known: Sequence[Video]) -> Footage:
     """`known` are the videos that the survey has read before, and `given` the inputs that this run names."""
     forgotten, named = set(map(Path, settings.forgotten)), set(map(absolute, given))
-    input_of = {video: root for video, root in videos_in(map(Path, settings.inputs)) if not _is_in(video, forgotten)}
+    listing = list_footage(map(Path, settings.inputs), {Path(video.path) for video in known})
+    holders = {folder for video in listing.input_of for folder in (video, *video.parents)}
+    for path in given:
+        if path.is_dir() and absolute(path) not in holders:
+            raise FishcountError(f"{path}: no videos in this folder, and no stills")
+    input_of = {video: root for video, root in listing.input_of.items() if not _is_in(video, forgotten)}
     known = [video for video in known if not _is_in(Path(video.path), forgotten)]
     footage = Footage([], {video.path: video.path for video in known})
 
@@ -70,7 +80,13 @@ def find_footage(settings: Settings, given: Sequence[Path], known: Sequence[Vide
                 footage.copies.append(new)
     for copy in footage.copies:
         input_of.pop(copy, None)
-    elsewhere = [path for path in map(Path, footage.now_at.values()) if path not in input_of]
+    elsewhere = [
+        path for path in map(Path, footage.now_at.values()) if path not in input_of and path not in listing.passed_over
+    ]
+    footage.passed_over = listing.passed_over | {
+        video: "forgotten" for video in listing.input_of if video not in input_of
+    }
+    footage.passed_over |= dict.fromkeys(footage.copies, "a copy of a file that the survey has from another input")
     footage.videos, footage.out_of_reach = [*input_of, *elsewhere], [path for path in elsewhere if not path.exists()]
     return footage
 
@@ -86,7 +102,7 @@ def _twins(new: Iterable[Path], known: Sequence[Video]) -> dict[Path, list[Video
             alike = by_size.get(path.stat().st_size, [])
             # A file of another name is the same one only if that is gone, as when it was renamed.
             alike = [video for video in alike if Path(video.path).name == path.name or not Path(video.path).exists()]
-            if same := [video for video in alike if signature_of(path, video.stat[1]) == video.index]:
+            if same := [video for video in alike if is_indexed_as(path, video.index, video.stat[1])]:
                 twins[path] = same
     return twins
 
@@ -94,7 +110,3 @@ def _twins(new: Iterable[Path], known: Sequence[Video]) -> dict[Path, list[Video
 def _is_in(path: Path, places: Collection[Path]) -> bool:
     """Whether it is one of these files, or in one of these folders."""
     return bool(places) and any(place in places for place in (path, *path.parents))
-
-
-def _is_found_in_folder(path: Path) -> bool:
-    return path.is_dir() or is_video(path)

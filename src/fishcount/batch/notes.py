@@ -1,11 +1,14 @@
 """What a run tells the user about whatever it left out, kept or could not do."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from fishcount.batch.inputs import Footage
 from fishcount.batch.job import Job
+from fishcount.batch.video_job import VideoJob
 from fishcount.model import Model
-from fishcount.pipeline.records import Video
+from fishcount.pictures import is_picture
+from fishcount.pipeline.records import Record, Video
 from fishcount.species import spellings
 from fishcount.survey.manifest import RESTORED, Manifest
 from fishcount.video.deployments import Deployment
@@ -29,13 +32,16 @@ def on_manifest(earlier: Manifest) -> list[str]:
 def on_footage(footage: Footage) -> list[str]:
     return [
         *counted("Videos that are out of reach keep their results", footage.out_of_reach, "--forget leaves them out."),
-        *counted("Copies of videos that the survey has from another input were passed over", footage.copies),
     ]
 
 
 def on_results(jobs: Sequence[Job], known: Mapping[str, Video]) -> list[str]:
     videos = [video for job in jobs for video in job.record.videos]
     changed = [video.path for video in videos if known.get(video.path, video).digest != video.digest]
+    lapses = [video.path for video in videos if video.looks_like_lapse]
+    untimed = [job.record.name for job in jobs if _has_untimed_stills(job.record)]
+    by_tags = [job.record.name for job in jobs if isinstance(job, VideoJob) and job.record.videos[0].clock == "tags"]
+    unfollowed = [job.record.name for job in jobs if job.record.sampling.line and not job.record.shows_passage]
     kept = [job.record.name for job in jobs if job.is_kept]
     return [
         *counted("Videos that have changed since the last count, and whose results were replaced", changed),
@@ -44,7 +50,20 @@ def on_results(jobs: Sequence[Job], known: Mapping[str, Video]) -> list[str]:
             kept,
             "Count again when their footage is within reach.",
         ),
+        *counted(
+            "Videos that look like a time-lapse, and whose frames were counted one by one",
+            lapses,
+            "--interval gives the true time between their frames.",
+        ),
+        *counted("Folders of stills without times, which were taken to be a second apart", untimed, "See --interval."),
+        *counted("Deployments whose files were placed by the times in their tags", by_tags),
+        *counted("Deployments whose pictures are too far apart to show passage", unfollowed),
     ]
+
+
+def _has_untimed_stills(record: Record) -> bool:
+    first = record.videos[0]
+    return len(record.videos) > 1 and is_picture(Path(first.path)) and not (first.clock or record.sampling.interval_s)
 
 
 def on_species(deployments: Sequence[Deployment], model: Model) -> list[str]:

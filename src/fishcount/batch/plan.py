@@ -5,27 +5,42 @@ from dataclasses import replace
 from pathlib import Path
 
 from fishcount.batch.inputs import Footage
+from fishcount.paths import absolute
+from fishcount.pictures import is_picture
 from fishcount.survey.manifest import Settings
 from fishcount.video.deployments import Deployment, SamplingSettings, group_videos, grouping_hints
 from fishcount.video.files import is_video
 
 
 def plan_deployments(footage: Footage, settings: Settings, table: Path | None) -> tuple[list[Deployment], list[str]]:
-    """The deployments, and notes on what may not be as she meant."""
+    """The deployments, and notes on how the footage was understood. The other camera's files are passed over."""
     defaults = SamplingSettings(
-        snapshot_s=settings.snapshot_s, ignore=settings.ignore, line=settings.line, species=settings.species
+        snapshot_s=settings.snapshot_s,
+        ignore=settings.ignore,
+        line=settings.line,
+        species=settings.species,
+        interval_s=settings.interval_s,
     )
-    forgotten = [path for path in map(Path, settings.forgotten) if is_video(path)]
+    forgotten = [path for path in map(Path, settings.forgotten) if is_video(path) or is_picture(path)]
+    notes: list[str] = []
     if table:
         from fishcount.formats.deployments import read_deployments
 
-        planned, listed = read_deployments(table, [*footage.videos, *forgotten], defaults)
+        planned, listed, understood = read_deployments(table, [*footage.videos, *forgotten], defaults)
+        notes.append(understood)
+        footage.passed_over.pop(absolute(table), None)
     else:
         planned = [_with_defaults(deployment, defaults) for deployment in settings.fixed]
         listed = {Path(video) for deployment in planned for video in deployment.videos}
     planned = _without(planned, set(map(str, forgotten)))
 
-    unlisted, notes = [video for video in footage.videos if video not in listed], []
+    counted = {Path(video) for deployment in planned for video in deployment.videos}
+    footage.passed_over |= {
+        video: "of the camera that does not count"
+        for video in footage.videos
+        if video in listed and video not in counted
+    }
+    unlisted = [video for video in footage.videos if video not in listed]
     if unlisted and (table or settings.fixed):
         name = settings.deployments or "the deployments table"
         notes.append(f"Videos that {name} does not list were counted too: {len(unlisted)}, as {unlisted[0]}.")

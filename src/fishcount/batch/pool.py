@@ -4,8 +4,9 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Future
+from contextlib import contextmanager
 from typing import Any, Protocol
 
 import loky
@@ -17,6 +18,7 @@ _KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": "67108864", "MALLOC_MMAP_THRESHO
 """Otherwise glibc hands each frame's buffers back to the system, which must then clear them again."""
 _MOST_THREADS = 4
 """More would wait for each other, and each holds frames in memory."""
+LOST_SCHEDULER = "the Dask scheduler was lost; start it again, and the same command resumes"
 
 
 class Pool(Protocol):
@@ -90,18 +92,28 @@ class DaskPool:
             self._client = Client(address, timeout=15, set_as_default=False)
         except (OSError, ValueError) as error:
             raise FishcountError(f"{address}: no Dask scheduler answers there ({error})") from error
+        self._address = address
         self._executor = self._client.get_executor(pure=False)
 
     @property
     def places(self) -> int:
         # The surplus keeps workers busy, and is what makes an adaptive cluster grow.
-        return 2 * sum(self._client.nthreads().values()) + 8
+        with self._connected():
+            return 2 * sum(self._client.nthreads().values()) + 8
 
     def threads_for(self, tasks: int) -> int:
         return 1
 
     def submit(self, function: Callable, *arguments: Any) -> Future:
-        return self._executor.submit(function, *arguments)
+        with self._connected():
+            return self._executor.submit(function, *arguments)
+
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # Dask has no one kind of error for a connection that is gone.
+            raise FishcountError(f"{self._address}: {LOST_SCHEDULER} ({error})") from error
 
     def close(self) -> None:
         self._client.close()

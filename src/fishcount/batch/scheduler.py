@@ -2,11 +2,11 @@
 
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from pathlib import Path
 
 from fishcount.batch.job import Job
-from fishcount.batch.pool import Pool, is_death
+from fishcount.batch.pool import LOST_SCHEDULER, Pool, is_death
 from fishcount.batch.tasks import Task
 from fishcount.errors import FishcountError, VideoError
 
@@ -31,6 +31,8 @@ class Scheduler:
         while self._waiting or self._ready or self._running:
             self._fill_pool()
             for future in wait(self._running, return_when=FIRST_COMPLETED).done:
+                if future.cancelled() or isinstance(future.exception(), CancelledError):
+                    raise FishcountError(f"{self._survey}: {LOST_SCHEDULER}")
                 self._finish(*self._running.pop(future), future.exception())
             if progress:
                 progress(min(self._bytes_done / max(self._bytes_in_all, 1), 1))

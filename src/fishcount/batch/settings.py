@@ -19,12 +19,13 @@ _FIELDS_OF = {
     "by-folder": ("by_folder",),
     "settle": ("settle",),
     "snapshot": ("snapshot_s",),
+    "interval": ("interval_s",),
     "ignore": ("ignore",),
     "line": ("line",),
     "species": ("species",),
 }
 """Each setting's name on the command line, and the fields that resetting it returns to their defaults."""
-_OTHER_NAMES = {"parameters": "set", "snapshot-s": "snapshot", "no-settle": "settle"}
+_OTHER_NAMES = {"parameters": "set", "snapshot-s": "snapshot", "interval-s": "interval", "no-settle": "settle"}
 
 
 def updated(settings: Settings, given: Mapping[str, Any], reset: Iterable[str]) -> Settings:
@@ -56,6 +57,7 @@ def as_options(settings: Settings) -> dict[str, str]:
         "rate": rate != "auto" and f"--rate {rate}",
         "settle": not settings.settle and "--no-settle",
         "snapshot_s": settings.snapshot_s and f"--snapshot {settings.snapshot_s:g}",
+        "interval_s": settings.interval_s and f"--interval {settings.interval_s:g}",
         "ignore": " ".join(f"--ignore {numbers(area)}" for area in settings.ignore),
         "line": settings.line and f"--line {numbers(settings.line)}",
         "species": settings.species and f'--species "{", ".join(settings.species)}"',
@@ -66,8 +68,9 @@ def as_options(settings: Settings) -> dict[str, str]:
 def _checked(settings: Settings) -> Settings:
     """With plain types, whatever was given."""
     detector = make_detector(settings.detector, settings.parameters)
-    if settings.snapshot_s is not None and not 0 < settings.snapshot_s < math.inf:
-        raise FishcountError(f"the snapshot interval must be above 0 seconds, not {settings.snapshot_s}")
+    for name, seconds in (("snapshot interval", settings.snapshot_s), ("interval", settings.interval_s)):
+        if seconds is not None and not 0 < seconds < math.inf:
+            raise FishcountError(f"the {name} must be above 0 seconds, not {seconds}")
     ignore, line = [list(map(float, area)) for area in settings.ignore], list(map(float, settings.line))
     for area in ignore:
         if len(area) != 4 or not all(map(math.isfinite, area)) or min(area[2:]) <= 0:
@@ -81,6 +84,7 @@ def _checked(settings: Settings) -> Settings:
         settle=bool(settings.settle),
         by_folder=bool(settings.by_folder),
         snapshot_s=settings.snapshot_s and float(settings.snapshot_s),
+        interval_s=settings.interval_s and float(settings.interval_s),
         ignore=ignore,
         line=line,
         species=list(settings.species),

@@ -1,6 +1,8 @@
 """The `fishcount` command. Each subcommand is a thin call of the Python API, in a module of its own."""
 
 import logging
+import os
+import signal
 import sys
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
@@ -57,4 +59,11 @@ def main() -> NoReturn:
     log = logging.getLogger("fishcount")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
-    sys.exit(run(sys.argv[1:]))
+    # Dask logs a traceback for each try to reach a scheduler that is gone, which the run reports in one line.
+    for name in ("distributed.client", "distributed.batched", "distributed.core", "tornado.application"):
+        logging.getLogger(name).disabled = True
+    status = run(sys.argv[1:])
+    # All is saved by now, so Ctrl+C while the workers are put away may simply end the process.
+    signal.signal(signal.SIGINT, lambda *_: os._exit(status))
+    sys.stdout.flush()
+    sys.exit(status)

@@ -43,6 +43,7 @@ def count(
     by_folder: bool | None = None,
     settle: bool | None = None,
     snapshot: float | None = None,
+    interval: float | None = None,
     ignore: Annotated[tuple[str, ...], Parameter(show_default=False)] = (),
     line: str | None = None,
     species: str | None = None,
@@ -54,7 +55,7 @@ def count(
     Parameters
     ----------
     inputs
-        Videos, or folders that are searched all the way down. They are added to those that the survey has.
+        Videos, stills, or folders that are searched all the way down. They are added to those that the survey has.
     output
         The survey's folder.
     model
@@ -77,6 +78,8 @@ def count(
         Count only while the camera is at rest (the default).
     snapshot
         Take MeanCount over one frame in each so many seconds.
+    interval
+        The true seconds between the frames of a time-lapse, or between stills.
     ignore
         An area to ignore, as X,Y,W,H in pixels or shares of the picture. May be repeated.
     line
@@ -102,6 +105,7 @@ def count(
             by_folder=by_folder,
             settle=settle,
             snapshot_s=snapshot,
+            interval_s=interval,
             ignore=[_numbers("--ignore", area) for area in ignore] or None,
             line=_numbers("--line", line) if line else None,
             species=None if species is None else [name.strip() for name in species.split(",") if name.strip()],

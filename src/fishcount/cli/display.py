@@ -63,15 +63,22 @@ def progress_bar() -> Iterator[Callable[[float], None]]:
 
 def summarise(survey: "Survey") -> int:
     """Show the species found and whatever went wrong. Returns the exit status."""
-    from fishcount.survey.summary import extent_line, found_species
+    from fishcount.survey.summary import extent_line, found_species, passage_totals
 
-    videos = [video for record in survey.records.values() for video in record.videos]
+    records = survey.records.values()
     if found := found_species(survey.tallies.values())[:_MOST_ROWS]:
         rows = [(row["species"], row["max_n"], row["deployments"], row["tracks"]) for row in found]
         show_table(["species", "highest MaxN", "deployments", "tracks"], rows)
     elif survey.is_complete:
         say("No fish were found.")
-    faulty = [video for video in videos if video.status != "ok"]
+    if passage := passage_totals(survey.tallies.values()):
+        show_table(["passage", "forward", "backward", "net"], passage)
+    elif any(record.shows_passage for record in records):
+        say("No fish crossed the line.")
+    if unsuccessful := [record.name for record in records if record.is_unsuccessful]:
+        say(f"Deployments that the table marks as unsuccessful: {len(unsuccessful)}, as {unsuccessful[0]}.")
+    expected = (video for record in records if not record.is_unsuccessful for video in record.videos)
+    faulty = [video for video in expected if video.status != "ok"]
     for video in faulty[:_MOST_FAULTS]:
         say(f"{video.path}: {video.status}: {video.message}", stderr=True)
     if len(faulty) > _MOST_FAULTS:

@@ -2,12 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
 from fishcount.corrections.log import Log
-from fishcount.corrections.marks import Action, Mark, PlacedMark, Unplaced, standing
+from fishcount.corrections.marks import Action, Anchors, Mark, PlacedMark, Unplaced, standing
 from fishcount.paths import Endings, path_parts
-from fishcount.pipeline.records import Record
+from fishcount.pipeline.records import Record, Video
 
 _TELLING_OPENING = 5
 """Videos that share their first 2 ** 5 coded pictures are one recording, whatever their names."""
@@ -58,7 +61,7 @@ class VideoFinder:
             for number, mark in enumerate(action.marks):
                 home, mark_id = self._home_of(mark), f"{action.id}/{number}"
                 if home and home[0].analysis:
-                    marks.append((home[0].name, PlacedMark(mark_id, home[1], mark)))
+                    marks.append((home[0].name, PlacedMark(mark_id, home[1], _reshaped(mark, home[0].videos[home[1]]))))
                 else:
                     marks.append(("", self._homeless(mark_id, mark)))
             self._of_action[action.id] = action, marks
@@ -81,3 +84,17 @@ class VideoFinder:
         if not (record.analysis and record.videos[place].analysed_s):
             return Unplaced(mark_id, "its video could not be analysed", mark)
         return Unplaced(mark_id, "its file now holds other footage", mark, record.name, place)
+
+
+def _reshaped(mark: Mark, video: Video) -> Mark:
+    """A mark without an opening was made on an analysis of release 0.1.0, which ignored pixel shape and mirroring."""
+    if mark.opening or not video.from_unshaped:
+        return mark
+    matrix = np.reshape(video.from_unshaped, (2, 3))
+
+    def moved(anchors: Anchors) -> Anchors:
+        rows = np.array(anchors, float)
+        one, other = (corner @ matrix[:, :2].T + matrix[:, 2] for corner in (rows[:, 1:3], rows[:, 1:3] + rows[:, 3:]))
+        return np.column_stack([rows[:, 0], np.minimum(one, other), np.abs(one - other)]).tolist()
+
+    return replace(mark, boxes=moved(mark.boxes), others=mark.others and list(map(moved, mark.others)))

@@ -59,7 +59,8 @@ def _others(tracks: CorrectedTracks, own: Array, video: int) -> list[Anchors]:
     """The stretches of other tracks that touch this one, or that it could run into just past its ends."""
     frames, boxes = tracks.analysis.frames, tracks.analysis.boxes
     first_s, last_s = frames["time_s"][own["frame_row"][[0, -1]]]
-    around = np.arange(*tracks.frame_times.searchsorted([first_s - _BEYOND_ENDS_S, last_s + _BEYOND_ENDS_S + 1e-6]))
+    beyond_s = 0 if tracks.record.videos[video].is_apart else _BEYOND_ENDS_S
+    around = np.arange(*tracks.frame_times.searchsorted([first_s - beyond_s, last_s + beyond_s + 1e-6]))
     rows = tracks.frame_index.boxes_in(around[frames["video"][around] == video])[1]
     rows = rows[boxes["track"][rows] != own["track"][0]]
     if not len(rows):

@@ -1,8 +1,8 @@
 """Passage: fish that cross a counting line."""
 
-from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,18 @@ _CLEAR_OF_LINE = 0.25
 """How far past the line, in body lengths, a fish must be to have crossed."""
 _MOST_MARGIN = 0.04
 """Of the picture's width: however large a fish is, it need go no further past a counting line."""
+
+
+class Crossing(NamedTuple):
+    time_s: float
+    hour: int
+    video: int
+    frame: int
+    track: int
+    species: str
+    direction: int
+    """+1 for forward, and -1 for backward."""
+    checked: bool
 
 
 def crossings(track: Array, boxes: Array, line: Sequence[float], most_margin: float) -> tuple[Array, Array]:
@@ -33,18 +45,35 @@ def crossings(track: Array, boxes: Array, line: Sequence[float], most_margin: fl
     return after, np.sign(across[after]).astype(int)
 
 
-def passage_by_hour(corrected: SampledTracks) -> tuple[dict[int, float], Counter[tuple[str, int, int]]]:
-    """The seconds analysed in each hour, and the crossings by species, hour and direction."""
-    if not corrected.record.sampling.line:
-        return {}, Counter()
-    frames, boxes = corrected.analysis.frames, corrected.analysis.boxes[corrected.counted]
-    hour = ((frames["time_s"] + first_hour(corrected.record)[1]) // 3600).astype(int)
-    seconds = np.bincount(hour[corrected.in_window], frames["span_s"][corrected.in_window])
-    line = corrected.in_pixels(corrected.record.sampling.line).tolist()
-    rows, directions = crossings(boxes["track"], boxes["box"], line, _MOST_MARGIN * corrected.size[0])
-    names, hours = corrected.species[boxes["track"][rows]], hour[boxes["frame_row"][rows]]
-    passes = Counter(zip(names.tolist(), hours.tolist(), directions.tolist(), strict=True))
-    return {number: round(float(time), 3) for number, time in enumerate(seconds) if time}, passes
+def crossings_of(corrected: SampledTracks) -> list[Crossing]:
+    """In order of time."""
+    if not corrected.record.shows_passage:
+        return []
+    boxes, line = corrected.analysis.boxes[corrected.counted], corrected.in_pixels(corrected.record.sampling.line)
+    rows, directions = crossings(boxes["track"], boxes["box"], line.tolist(), _MOST_MARGIN * corrected.size[0])
+    frames, tracks = corrected.analysis.frames[boxes["frame_row"][rows]], boxes["track"][rows]
+    columns: tuple[Array, ...] = (
+        frames["time_s"],
+        _hours(frames, corrected.record),
+        frames["video"],
+        frames["frame"],
+        tracks,
+    )
+    columns += (corrected.species[tracks], directions, corrected.checked[tracks])
+    return sorted(map(Crossing, *(column.tolist() for column in columns)))
+
+
+def seconds_by_hour(corrected: SampledTracks) -> dict[int, float]:
+    """An hour in which nothing was filmed has no entry."""
+    if not corrected.record.shows_passage:
+        return {}
+    frames = corrected.analysis.frames[corrected.in_window]
+    seconds = np.bincount(_hours(frames, corrected.record), frames["span_s"])
+    return {hour: round(float(time), 3) for hour, time in enumerate(seconds) if time}
+
+
+def _hours(frames: Array, record: Record) -> Array:
+    return ((frames["time_s"] + first_hour(record)[1]) // 3600).astype(int)
 
 
 def first_hour(record: Record) -> tuple[datetime | None, float]:

@@ -9,8 +9,10 @@ import numpy as np
 from fishcount.arrays import ranges
 from fishcount.corrections.apply import CorrectedTracks
 from fishcount.counts.abundance import fish_per_frame, snapshots
+from fishcount.counts.account import is_within
 from fishcount.geometry import Array, Mask, Rows, centres
 from fishcount.species import NOT_FISH
+from fishcount.video.settle import DARK, ELSEWHERE, MOVING
 
 
 @dataclass(frozen=True)
@@ -23,10 +25,11 @@ class SampledTracks(CorrectedTracks):
 
     @cached_property
     def in_window(self) -> Mask:
-        """For each frame."""
+        """For each frame: it lies in the window, and is neither dark nor left out for another reason."""
         start, end = self.record.window
         times = self.analysis.frames["time_s"] + 1e-6
-        return (times >= start) & (times < (end if end < self.record.duration_s else np.inf))
+        is_unusable = is_within(times, (one for one in self.record.excluded if one.reason in (DARK, MOVING, ELSEWHERE)))
+        return (times >= start) & (times < (end if end < self.record.duration_s else np.inf)) & ~is_unusable
 
     @cached_property
     def averaged(self) -> Mask:

@@ -1,12 +1,11 @@
 """Counting one deployment: all that the tables, the report and the review need of it."""
 
-from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fishcount.counts.abundance import abundance
-from fishcount.counts.passage import passage_by_hour
+from fishcount.counts.passage import Crossing, crossings_of, seconds_by_hour
 from fishcount.counts.sampled import SampledTracks
 from fishcount.geometry import Array
 from fishcount.species import NOT_FISH, UNIDENTIFIED
@@ -39,8 +38,12 @@ class Tally(NamedTuple):
     shows_absence: bool
     """False if the window is empty or the camera never settled: then a zero would mean nothing."""
     hours: dict[int, float]
-    passes: Counter[tuple[str, int, int]]
-    """By species, hour and direction."""
+    """The seconds counted in each hour, if passage is counted."""
+    crossings: list[Crossing]
+    tracks: int
+    """How many it has, rejected ones too, by which the survey numbers those of the next deployment."""
+    is_fully_checked: bool
+    """It has fish, and a person checked every one."""
 
     @property
     def species(self) -> list[str]:
@@ -81,9 +84,10 @@ def tally(corrected: SampledTracks, earlier: tuple[SampledTracks, Tally] | None 
     shows_absence = analysed_s > 0 and (record.settled is not None or record.sampling.start_s is not None)
     fish = corrected.fish_per_frame(corrected.counted)
     all_fish = int(fish.max(initial=0)) or (0 if shows_absence else None)
-    return Tally(
-        counts, sightings, all_fish, counter.over_time(fish), analysed_s, shows_absence, *passage_by_hour(corrected)
-    )
+    is_fully_checked = bool(counter.is_present.any() and corrected.checked[counter.is_present].all())
+    passage = seconds_by_hour(corrected), crossings_of(corrected)
+    overall = all_fish, counter.over_time(fish), analysed_s, shows_absence
+    return Tally(counts, sightings, *overall, *passage, len(corrected.species), is_fully_checked)
 
 
 def zeros(mean_count: float | None) -> dict[str, Any]:
@@ -108,19 +112,20 @@ def _renamed(before: SampledTracks, after: SampledTracks) -> set[str]:
 
 class _Counter:
     def __init__(self, corrected: SampledTracks) -> None:
-        self._sample, self._boxes, self._frames = corrected, corrected.analysis.boxes, corrected.analysis.frames
-        self._is_present = (corrected.species != NOT_FISH) & (corrected.boxes_in_view > 0)
+        self._corrected, self._boxes, self._frames = corrected, corrected.analysis.boxes, corrected.analysis.frames
+        self.is_present = (corrected.species != NOT_FISH) & (corrected.boxes_in_view > 0)
         self._edges = _stretch_edges(corrected)
 
     def over_time(self, fish: Array) -> Array:
         most, is_analysed = np.full(len(self._edges) - 1, -1, np.int32), self._edges[:-1] < self._edges[1:]
+        fish = np.where(self._corrected.in_window, fish, -1)
         most[is_analysed] = np.maximum.reduceat(fish[: self._edges[-1]], self._edges[:-1][is_analysed])
         return most
 
     def species(self, name: str) -> tuple[dict[str, Any], Sighting]:
-        corrected, record = self._sample, self._sample.record
+        corrected, record = self._corrected, self._corrected.record
         is_own, is_likely = (
-            (names == name) & self._is_present for names in (corrected.species, corrected.likely_species)
+            (names == name) & self.is_present for names in (corrected.species, corrected.likely_species)
         )
         tracks = np.flatnonzero(is_own)
         rows = corrected.rows_in_view(is_own)
@@ -153,8 +158,9 @@ class _Counter:
 def _stretch_edges(corrected: SampledTracks) -> Array:
     """The first frame of each stretch of the window, and the frame after the last."""
     start, end = corrected.record.filmed_window
-    times = corrected.analysis.frames["time_s"][corrected.in_window]
-    count = min(max(len(times) // 2, 1), _STRETCHES)
+    rows = np.flatnonzero(corrected.in_window)
+    if not len(rows):
+        return np.zeros(2, int)
+    count = min(max(len(rows) // 2, 1), _STRETCHES)
     starts_s = start + np.arange(count) * ((end - start) / count)
-    first = int(corrected.in_window.argmax()) if len(times) else 0
-    return first + np.append(np.searchsorted(times, starts_s - 1e-6), len(times))
+    return np.append(corrected.frame_times.searchsorted(starts_s - 1e-6).clip(rows[0], rows[-1] + 1), rows[-1] + 1)

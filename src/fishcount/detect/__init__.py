@@ -30,6 +30,10 @@ class Detector(Protocol):
         """
         ...
 
+    def detect_still(self, picture: Picture, neighbours: Sequence[Picture]) -> Detections:
+        """The detections of a picture that is far from others in time. `neighbours` show its scene, nearest first."""
+        ...
+
 
 def make_detector(name: str, parameters: Mapping[str, Any], **fixed: Any) -> Detector:
     """Build a detector from its name and parameters, whose values may be text as typed on a command line.

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from fishcount.errors import FishcountError
-from fishcount.geometry import Array, Picture, resize, size_within
+from fishcount.geometry import Array, Detections, Picture, resize, size_within
 from fishcount.video.decode import Frame
 
 Masker = Callable[[Picture, float], Array]
@@ -63,6 +63,10 @@ class ForegroundDetector(ABC):
     @abstractmethod
     def masker(self, scene: Sequence[Picture]) -> Masker:
         """Learn the background of one stretch."""
+
+    def detect_still(self, picture: Picture, neighbours: Sequence[Picture]) -> Detections:
+        """With no neighbours there is no background, so nothing is found."""
+        return next(self.detect([Frame(0, 0.0, picture)], [picture, *neighbours]))[1]
 
     def detect(self, frames: Iterable[Frame], scene: Sequence[Picture]) -> Iterator[tuple[Frame, Array]]:
         rest = iter(frames)

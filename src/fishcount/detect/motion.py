@@ -38,17 +38,14 @@ def thumbnail(picture: Picture) -> Picture:
 def moment_of_still(pictures: Sequence[Picture], thumbnails: Sequence[Picture]) -> Moment:
     """The moment of the first picture, given the other stills of its scene, nearest first, and all their thumbnails.
 
-    Minutes lie between stills, so each is first matched to this one's colour.
+    Minutes lie between stills, so each is first matched to this one's colour, and none shows how its fish move.
     """
     still, others = pictures[0], []
     for picture, small in zip(pictures[1:], thumbnails[1:], strict=True):
         gains = np.median((thumbnails[0] + 4.0) / (small + 4.0), axis=(0, 1))
         others.append(cv2.transform(picture, np.column_stack([np.diag(gains), 4 * gains - 4])))
-    if not others:
-        return Moment(still, still, still, still)
     # A median wants an odd number of pictures.
-    background = median_picture(others if len(others) % 2 else [still, *others])
-    return Moment(still, background, others[0], others[:2][-1])
+    return Moment(still, median_picture(others if len(others) % 2 else [still, *others]), still, still)
 
 
 @dataclass(frozen=True)

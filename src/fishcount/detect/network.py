@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from onnxruntime import InferenceSession
 
-from fishcount.detect.motion import Light, Moment, motion_planes
+from fishcount.detect.motion import Light, Moment, moment_of_still, motion_planes, thumbnail
 from fishcount.detect.settings import NetworkSettings
 from fishcount.detect.votes import cell_votes, merge_boxes
 from fishcount.errors import FishcountError
@@ -49,6 +49,10 @@ class Network:
 
         sized = ((frame, resize(frame.picture, *size)) for frame in frames)
         return in_threads(boxes_in, _neighbours(sized, self.settings.neighbour_s))
+
+    def detect_still(self, picture: Picture, neighbours: Sequence[Picture]) -> Detections:
+        pictures = [picture, *neighbours]
+        return self.find(*moment_of_still(pictures, list(map(thumbnail, pictures))))
 
     def find(self, *pictures: Picture) -> Detections:
         """The boxes of one moment, given as a frame, its background, and the frames before and after."""

@@ -69,13 +69,14 @@ def paired_boxes(
     by_video = truth.partition_by("video", as_dict=True)
     found, labelled = [BOXES.to_frame()], [truth.clear()]
     for corrected, boxes in survey.box_tables():
-        frames = corrected.analysis.frames[corrected.in_window]
+        frames, found_in = corrected.analysis.frames, boxes.partition_by("video", as_dict=True)
         for place, video in enumerate(corrected.record.videos):
             if video.path not in scored:
                 continue
             theirs = by_video.get((video.path,), truth.clear())
             frame_row = frames_of(theirs, video, survey.store)
-            shared = frames["frame"][frames["video"] == place]
+            rows = corrected.analysis.frame_rows_of(place)
+            shared = frames["frame"][rows][corrected.in_window[rows]]
             if video.path in read.coverage:
                 shared = np.intersect1d(
                     shared, np.union1d(frame_row, frames_looked_at(read.coverage[video.path], video, survey.store))
@@ -85,7 +86,7 @@ def paired_boxes(
                 np.union1d(shared, frame_row[frame_row >= video.frames]),
                 frame_row[(theirs["species"] == CROWD).to_numpy()],
             )
-            mine = boxes.filter(video=video.path)
+            mine = found_in.get((video.path,), boxes.clear())
             found.append(mine.filter(np.isin(mine["frame"].to_numpy(), shared)))
             labelled.append(theirs.with_columns(frame=frame_row).filter(np.isin(frame_row, shared)))
     compared = pl.concat(labelled, rechunk=True)

@@ -1,74 +1,114 @@
 """The deployments table: which files make each deployment, how it is sampled, and whatever else the user records."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import datetime, timedelta
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from fishcount.errors import FormatError
+from fishcount.formats.deployment_headers import COLUMNS, TIMES, UNITS, check_headers, columns_note, words_of
 from fishcount.formats.finder import Finder
+from fishcount.formats.names import is_footage
 from fishcount.formats.tabular import typed
-from fishcount.formats.tabular.sheet import LINE, Sheet, read_sheet
+from fishcount.formats.tabular.sheet import LINE, Sheet, column_key, read_sheet
 from fishcount.video.deployments import Deployment, SamplingSettings
 
-_TIMES = {"start": ("window_start",), "end": ("window_end", "stop"), "length": ("duration",), "snapshot": ()}
-_UNITS = {"": None, "_s": 1, "_min": 60}
-COLUMNS: dict[str, Sequence[str]] = {
-    "deployment": ("deployment_id", "deployment_name", "opcode", "sample", "sample_id"),
-    "files": ("file", "videos", "video", "filenames", "filename", "video_file", "video_files", "path", "folder"),
-    "left": ("left_files", "left_file", "left_video", "left_camera"),
-    "right": ("right_files", "right_file", "right_video", "right_camera"),
-    "camera": ("count_camera", "counted_camera"),
-    "latitude": ("lat", "latitude_dd", "decimal_latitude"),
-    "longitude": ("lon", "long", "lng", "longitude_dd", "decimal_longitude"),
-    "depth_m": ("depth",),
-    "date": ("date_time", "start_date", "event_date"),
-    "start_time": ("time",),
-    "ignore": ("ignore_areas",),
-    "line": ("counting_line",),
-    "species": ("species_list", "possible_species"),
-    **_TIMES,
-    **{
-        f"{name}_{units[0]}": [f"{spelling}_{unit}" for spelling in (name, *others) for unit in units]
-        for name, others in _TIMES.items()
-        for units in (("s", "sec", "secs", "seconds"), ("min", "mins", "minutes"))
-    },
-}
+_CAMPAIGNS = ("campaignid", "campaign", "campaignname", "trip", "cruise")
+_SUCCESS = ("successfulcount", "successful", "success")
+_OF_ONE_FILE = {"note", "notes", "comment", "comments", "remark", "remarks", "file", "video", "clip", "chapter", "part"}
+"""Words in the headers of columns that may differ among a deployment's rows."""
+_FEWEST_CLIPS, _LONGEST_PAUSE = 10, timedelta(days=2)
+"""Fewer files than this with a longer pause between them are two deployments with one name, not a camera's record."""
 
 
-def read_deployments(
-    path: Path, videos: Sequence[Path], defaults: SamplingSettings
-) -> tuple[list[Deployment], set[Path]]:
-    """The table's deployments, and the videos that it accounts for, those of a camera that does not count too.
+class DeploymentsTable(NamedTuple):
+    deployments: list[Deployment]
+    listed: set[Path]
+    """The files that it accounts for, those of a camera that does not count too."""
+    columns_note: str
 
-    A file that is not among `videos` stays in its deployment as written, so that it is reported.
-    """
-    sheet = read_sheet(path, COLUMNS, ["deployment"])
+
+def read_deployments(path: Path, videos: Sequence[Path], defaults: SamplingSettings) -> DeploymentsTable:
+    """A file that is not among `videos` stays in its deployment as written, so that it is reported."""
+    sheet = _with_camera_files(read_sheet(path, COLUMNS, ["deployment"]))
+    check_headers(sheet)
     sheet = sheet.without_blanks([name for name in COLUMNS if name != "deployment"])
     values, finder = _values(sheet), Finder(sheet, videos)
-    rows_of = defaultdict(list)
-    for row, name in enumerate(sheet.filled("deployment")):
-        rows_of[name].append(row)
     deployments, owners = [], dict[Path, str]()
-    for name, rows in rows_of.items():
-        said = {column: _agreed(sheet, column, cells, rows) for column, cells in values.items()}
-        counted, others = finder.files_of(name, rows, said.get("camera"))
+    for (name, typed_name, campaign), rows in _rows_by_deployment(sheet).items():
+        times = _times_of_rows(sheet, values["start_time"], rows)
+        said = {column: _agreed(sheet, column, cells, rows, bool(times)) for column, cells in values.items()}
+        counted, others = finder.files_of(typed_name, rows, said.get("camera"), campaign)
         for video in (*counted, *others):
             if owners.setdefault(video, name) != name:
                 raise FormatError(f"{path}: {video} belongs to both {owners[video]!r} and {name!r}")
+        file_times = {}
+        for row, time in times.items():
+            file_times[str(finder.files_of(typed_name, [row], said.get("camera"), campaign)[0][0])] = time
         sampling = {key: value for key in vars(defaults) if (value := said.pop(key, None)) is not None}
-        if fault := _window_fault(*(sampling.get(f"{name}_s") for name in ("start", "end", "length"))):
+        if fault := _sampling_fault(sampling):
             raise FormatError(f"{path}: line {sheet.cells[LINE][rows[0]]}: {fault}")
-        deployments.append(Deployment(name, list(map(str, counted)), replace(defaults, **sampling), said))
-    return deployments, set(owners)
+        has_failed = any(
+            column_key(key) in _SUCCESS and str(value).casefold() in typed.NO for key, value in said.items()
+        )
+        deployment = Deployment(
+            name, list(map(str, counted)), replace(defaults, **sampling), said, file_times, has_failed
+        )
+        deployments.append(deployment)
+    return DeploymentsTable(deployments, set(owners), columns_note(sheet))
 
 
-def _window_fault(start: float | None, end: float | None, length: float | None) -> str | None:
+def _with_camera_files(sheet: Sheet) -> Sheet:
+    """`left_camera` and `right_camera` list files if they hold paths, and otherwise hold the cameras' ids."""
+    for header in sheet.cells.columns:
+        side = column_key(header).removesuffix("camera")
+        is_camera = side in ("left", "right") and side not in sheet
+        cells = sheet.without_blanks([header]).text(header).drop_nulls().to_list() if is_camera else []
+        if any(is_footage(cell) or "/" in cell or "\\" in cell for cell in cells):
+            headers = {side if name == header else name: text for name, text in sheet.headers.items()}
+            sheet = replace(sheet, cells=sheet.cells.rename({header: side}), headers=headers)
+    return sheet
+
+
+def _rows_by_deployment(sheet: Sheet) -> dict[tuple[str, str, str | None], list[int]]:
+    """By name, name as typed, and the campaign if that is needed to tell it from a namesake."""
+    column = next((name for name in sheet.cells.columns if column_key(name) in _CAMPAIGNS), "")
+    keys = list(zip(sheet.filled("deployment"), sheet.text(column), strict=True))
+    campaigns = Counter(name for name, campaign in set(keys) if campaign)
+    rows_of = defaultdict(list)
+    for row, (name, campaign) in enumerate(keys):
+        if campaigns[name] > 1 and not campaign:
+            sheet.fail(row, column, f"must say which {name!r} this is")
+        rows_of[(f"{campaign}/{name}", name, campaign) if campaigns[name] > 1 else (name, name, None)].append(row)
+    return rows_of
+
+
+def _times_of_rows(sheet: Sheet, cells: list[str | None], rows: list[int]) -> dict[int, str]:
+    """Each row's time, where a deployment's rows give their files times of their own."""
+    times = {row: time for row in rows if (time := cells[row])}
+    if len(set(times.values())) < 2:
+        return {}
+    has_files = sheet.text("files").is_not_null() | sheet.text("left").is_not_null() | sheet.text("right").is_not_null()
+    moments = {row: datetime.fromisoformat(time) for row, time in times.items()}
+    is_sound = all("T" in time and has_files[row] for row, time in times.items())
+    if is_sound and len({moment.tzinfo is None for moment in moments.values()}) == 1:
+        longest_pause = max(later - earlier for earlier, later in pairwise(sorted(moments.values())))
+        if len(times) >= _FEWEST_CLIPS or longest_pause <= _LONGEST_PAUSE:
+            return times
+    return {}
+
+
+def _sampling_fault(sampling: dict[str, Any]) -> str | None:
+    start, end, length = (sampling.get(f"{name}_s") for name in ("start", "end", "length"))
     if length == 0 or (end is not None and end <= (start or 0)):
         return "the window must end after it starts"
     if end is not None and length is not None and (start is None or abs(end - start - length) > 1):
         return "the window's start, end and length disagree; give two of them, the start among them"
+    if sampling.get("interval_s") == 0:
+        return "the interval must be above 0 seconds"
     return None
 
 
@@ -81,9 +121,8 @@ def _values(sheet: Sheet) -> dict[str, list[Any]]:
             values[column] = typed.degrees(sheet, column, limit)
     if "depth_m" in sheet:
         values["depth_m"] = sheet.without("depth_m", r"\s*m$").numbers("depth_m").to_list()
-    for name in _TIMES:
-        spelt = zip(*(typed.seconds(sheet, name + suffix, unit_s) for suffix, unit_s in _UNITS.items()), strict=True)
-        values[f"{name}_s"] = [next((time for time in times if time is not None), None) for times in spelt]
+    for name in TIMES:
+        values[f"{name}_s"] = list(_seconds(sheet, name))
     if "date" in sheet and not typed.holds_dates(sheet, "start_time"):
         values["start_time"] = typed.moments(sheet, "date", "start_time")
     else:
@@ -93,6 +132,20 @@ def _values(sheet: Sheet) -> dict[str, list[Any]]:
     listed = sheet.without("species", "(?i)^(all|any)$").text("species")
     values["species"] = [typed.items_in(text, ",;|\n") or None for text in listed]
     return values | {name: sheet.text(name).to_list() for name in own}
+
+
+def _seconds(sheet: Sheet, name: str) -> Iterator[float | None]:
+    """One time for each row, from whichever of its columns the table has."""
+    columns = [
+        typed.seconds(sheet, name + suffix, unit_s, is_clock=suffix == "_clock") for suffix, unit_s in UNITS.items()
+    ]
+    for row, times in enumerate(zip(*columns, strict=True)):
+        given = [time for time in times if time is not None]
+        if given and max(given) - min(given) > 1:
+            raise FormatError(
+                f"{sheet.path}: line {sheet.cells[LINE][row]}: two columns give different times for {name}"
+            )
+        yield given[0] if given else None
 
 
 def _shapes(sheet: Sheet, column: str, form: str) -> Iterator[list[list[float]]]:
@@ -105,14 +158,21 @@ def _shapes(sheet: Sheet, column: str, form: str) -> Iterator[list[list[float]]]
         yield shapes
 
 
-def _agreed(sheet: Sheet, column: str, cells: list[Any], rows: list[int]) -> Any:
+def _agreed(sheet: Sheet, column: str, cells: list[Any], rows: list[int], has_own_times: bool) -> Any:
     """A deployment may have a row for each file, but they must not contradict each other."""
     filled = [row for row in rows if cells[row] is not None]
     for row in filled[1:]:
-        if cells[row] != cells[filled[0]]:
-            if column not in COLUMNS:
-                return "; ".join(dict.fromkeys(cells[one] for one in filled))
-            lines = sheet.cells[LINE]
-            hint = "; name the one camera that counts" if column == "camera" else ""
-            raise FormatError(f"{sheet.path}: lines {lines[filled[0]]} and {lines[row]} differ in {column}{hint}")
+        if cells[row] == cells[filled[0]]:
+            continue
+        if column == "start_time" and has_own_times:
+            return min((cells[one] for one in filled), key=datetime.fromisoformat)
+        is_copied = column not in COLUMNS
+        if is_copied and (has_own_times or not _OF_ONE_FILE.isdisjoint(words_of(column))):
+            return "; ".join(dict.fromkeys(cells[one] for one in filled))
+        lines, hint = sheet.cells[LINE], "if they are two deployments, give each its own name"
+        if column == "camera":
+            hint = "name the one camera that counts"
+        elif is_copied:
+            hint += f", and if not, call the column 'note {column}'"
+        raise FormatError(f"{sheet.path}: lines {lines[filled[0]]} and {lines[row]} differ in {column}; {hint}")
     return cells[filled[0]] if filled else None

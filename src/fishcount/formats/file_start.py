@@ -44,6 +44,8 @@ class FileStart:
             return [cells.head(HEADER_WITHIN).rows() for cells in grid.worksheet_grids(self.path)]
         if grid.is_parquet(self.path):
             return [grid.parquet_grid(self.path, rows=0).rows()]
+        if self.text.lstrip().startswith("<?xml"):
+            return []
         lines = grid.first_lines(self.text, HEADER_WITHIN)
         return [grid.split_lines(lines, separator) for separator in grid.SEPARATORS + " " if separator in self.text]
 

@@ -11,7 +11,7 @@ from fishcount.formats.names import name_key
 from fishcount.formats.tabular.sheet import Sheet
 from fishcount.formats.tabular.typed import items_in
 from fishcount.paths import Endings, path_parts
-from fishcount.video.deployments import SIDES, in_order, recordings
+from fishcount.video.deployments import SIDES, in_order, recordings, side_of
 
 _WHICH_SIDE = "must say whether left or right counts"
 
@@ -35,17 +35,19 @@ class Finder:
             for folder in {"", *above}:
                 self._homes[own, folder].append(home)
 
-    def files_of(self, name: str, rows: list[int], camera: str | None) -> tuple[list[Path], list[Path]]:
-        """A deployment's files that count, and those of its other camera."""
-        plain, left, right = (self._listed(name, rows, column) for column in self._cells)
+    def files_of(
+        self, name: str, rows: list[int], camera: str | None, campaign: str | None
+    ) -> tuple[list[Path], list[Path]]:
+        """A deployment's files that count, and those of its other camera. A `campaign` is a folder to look in first."""
+        plain, left, right = (self._listed(campaign or name, rows, column) for column in self._cells)
         side = SIDES.get((camera or "").casefold())
         if left or right:
             if left and right and not side:
                 self._sheet.fail(rows[0], "camera", _WHICH_SIDE)
             counted, others = (right, left) if right and (side == "right" or not left) else (left, right)
             return list(dict.fromkeys([*plain, *counted])), others
-        files = plain or self._find(name, name, rows[0], "deployment") or [Path(name)]
-        sides = [_side_of(file) for file in files]
+        files = plain or self._find(name, campaign or name, rows[0], "deployment") or [Path(name)]
+        sides = [side_of(file) for file in files]
         if {"left", "right"} <= set(sides):
             if not side:
                 self._sheet.fail(rows[0], "camera", _WHICH_SIDE)
@@ -104,8 +106,3 @@ def _missing(item: str) -> Path:
     """Relative, which marks it as not among the inputs. A table alone never makes a file be read."""
     path = Path(item)
     return path.relative_to(path.anchor)
-
-
-def _side_of(file: Path) -> str | None:
-    words = re.findall(r"[a-z]+", "/".join([*file.parts[-4:-1], file.stem]).casefold())
-    return next((SIDES[word] for word in reversed(words) if word in SIDES), None)

@@ -48,8 +48,11 @@ class Tables:
     deployments: pl.DataFrame
     videos: pl.DataFrame
     passage: pl.DataFrame
+    crossings: pl.DataFrame
     nameable: Mapping[str, Collection[str]]
     """For each deployment in which a zero means something, the species that the model could have named."""
+    vouched_for: Collection[str]
+    """The deployments that a person watched, or in which she checked every fish."""
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""One deployment in, one box table out: `chunks` analyses a minute of video, and `assemble` joins the minutes."""
+"""One deployment in, one analysis out: `chunks`, `apart` and `given` each analyse a part, and `assemble` joins them."""

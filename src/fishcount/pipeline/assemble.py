@@ -2,67 +2,97 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from fishcount.geometry import Array
+from fishcount.geometry import Array, Mask, Rows
+from fishcount.pictures import is_picture
 from fishcount.pipeline.analysis import BOX, Analysis, box_rows, by_track
 from fishcount.pipeline.method import Part, StageSettings
+from fishcount.pipeline.records import Video
+from fishcount.pipeline.usable import usable_time
 from fishcount.storage import load_arrays
 from fishcount.track.link import link_pieces
-from fishcount.track.settings import TidySettings
+from fishcount.track.settings import LinkSettings, TidySettings
 from fishcount.track.tidy import is_double, tidy_track
-from fishcount.video.settle import settled_window
+
+_JOINED = ("frames", "boxes", "tracks", "embeddings", "thumbnails", "lost", "holes", "pieces", "has_tracks", "is_apart")
 
 
-def assemble(
-    parts: Sequence[Part], videos: int, duration_s: float, keep_all: bool, stages: StageSettings, path: Path
-) -> None:
+def assemble(parts: Sequence[Part], videos: Sequence[Video], keep_all: bool, stages: StageSettings, path: Path) -> None:
     """Save the deployment's analysis. With `keep_all`, no box is dropped and none is added."""
-    extras = [load_arrays(part.chunk, "thumbnails", "lost", "labelled_tracks") for part in parts]
-    pieces = _concatenated(parts)
-    times = pieces.frames["time_s"]
-    labelled = np.concatenate([extra["labelled_tracks"] for extra in extras])
-    if len(labelled) and (labelled >= 0).all():
+    pieces, more = _concatenated(parts, videos)
+    times = np.ascontiguousarray(pieces.frames["time_s"])
+    if len(more["labelled"]) and (more["labelled"] >= 0).all():
         video = pieces.frames["video"][pieces.tracks["best_frame_row"]]
-        track_of = np.unique(video.astype(np.int64) << 32 | labelled, return_inverse=True)[1]
+        track_of: Array = np.unique(video.astype(np.int64) << 32 | more["labelled"], return_inverse=True)[1]
     else:
-        track_of = link_pieces(
-            pieces.boxes["track"], pieces.boxes["frame_row"], times, pieces.boxes["box"], pieces.embeddings, stages.link
-        )
-    boxes = pieces.boxes
+        track_of = _linked(pieces, more["is_apart"], times, stages.link)
+    boxes, is_final = pieces.boxes, more["is_apart"][pieces.boxes["track"]] | keep_all
     boxes["track"] = track_of[boxes["track"]]
-    boxes = by_track(boxes) if keep_all else _tidied(by_track(boxes), times, stages.tidy)
+    boxes = by_track(np.concatenate([boxes[is_final], _tidied(by_track(boxes[~is_final]), times, stages.tidy)]))
     kept = np.unique(boxes["track"])
     boxes["track"] = np.searchsorted(kept, boxes["track"])
-    for part, extra in zip(parts, extras, strict=True):
-        extra["thumbnails"]["time_s"] += part.start_s
-    settled = settled_window(np.concatenate([extra["thumbnails"] for extra in extras]), duration_s, stages.settle)
     Analysis(pieces.frames, boxes, *_merged(pieces, track_of, kept)).save(
         path,
-        analysed_s=np.bincount(pieces.frames["video"], pieces.frames["span_s"], videos),
-        lost=np.bincount([part.video for part in parts], [extra["lost"] for extra in extras], videos).astype(int),
-        settled=np.array(settled or ()),
+        analysed_s=np.bincount(pieces.frames["video"], pieces.frames["span_s"], len(videos)),
+        lost=np.bincount(more["lost"]["video"], minlength=len(videos)),
+        **usable_time(pieces.frames, more["thumbnails"], more["lost"], more["holes"], videos, stages.settle),
     )
 
 
-def _concatenated(parts: Sequence[Part]) -> Analysis:
-    chunks = [Analysis.load(part.chunk) for part in parts]
+def _concatenated(parts: Sequence[Part], videos: Sequence[Video]) -> tuple[Analysis, dict[str, Array]]:
+    """The chunks end to end, and what else they hold. Time that an earlier video shows too is taken once."""
+    starts_s, durations_s = np.array([(video.start_s, video.duration_s) for video in videos]).T
+    new_from_s = np.array([video.start_s + video.repeated_s if video.repeated_s else -np.inf for video in videos])
+    columns: dict[str, list[Array]] = {}
     frames = pieces = 0
-    for number, (part, chunk) in enumerate(zip(parts, chunks, strict=True)):
-        chunk.frames["video"] = part.video
-        chunk.frames["time_s"] += part.start_s
-        chunk.boxes["frame_row"] += frames
-        chunk.boxes["track"] += pieces
-        chunk.tracks["best_frame_row"] += frames
-        chunk.tracks["portrait"][:, 0] = number
-        frames, pieces = frames + len(chunk.frames), pieces + len(chunk.tracks)
-    return Analysis(*(np.concatenate(arrays) for arrays in zip(*(vars(c).values() for c in chunks), strict=True)))
+    for number, part in enumerate(parts):
+        chunk: dict[str, Any] = load_arrays(part.chunk, *_JOINED)
+        for table in (chunk["frames"], chunk["lost"]):
+            table["video"] += part.video
+            table["time_s"] += starts_s[table["video"]]
+            if is_picture(Path(videos[part.video].path)):
+                table["span_s"] = durations_s[table["video"]]
+        chunk["holes"] += starts_s[part.video]
+        chunk["labelled"] = np.where(chunk.pop("has_tracks"), chunk.pop("pieces"), -1)
+        chunk["is_apart"] = np.full(len(chunk["tracks"]), chunk["is_apart"])
+        _drop_first_frames(chunk, int((chunk["frames"]["time_s"] < new_from_s[chunk["frames"]["video"]]).sum()))
+        for table, column in (("boxes", "frame_row"), ("thumbnails", "frame_row"), ("tracks", "best_frame_row")):
+            chunk[table][column] += frames
+        chunk["boxes"]["track"] += pieces
+        chunk["tracks"]["portrait"][:, 0] = number
+        frames, pieces = frames + len(chunk["frames"]), pieces + len(chunk["tracks"])
+        for name, table in chunk.items():
+            columns.setdefault(name, []).append(table)
+    joined = {name: np.concatenate(columns.pop(name)) for name in list(columns)}
+    return Analysis(*(joined.pop(name) for name in _JOINED[:4])), joined
+
+
+def _drop_first_frames(chunk: dict[str, Any], count: int) -> None:
+    if not count:
+        return
+    boxes = chunk["boxes"][chunk["boxes"]["frame_row"] >= count]
+    kept, boxes["track"] = np.unique(boxes["track"], return_inverse=True)
+    chunk |= {name: chunk[name][kept] for name in ("tracks", "embeddings", "labelled", "is_apart")}
+    chunk |= {"frames": chunk["frames"][count:], "boxes": boxes}
+    chunk["thumbnails"] = chunk["thumbnails"][chunk["thumbnails"]["frame_row"] >= count]
+    for table, column in (("boxes", "frame_row"), ("thumbnails", "frame_row"), ("tracks", "best_frame_row")):
+        chunk[table][column] = np.maximum(chunk[table][column] - count, 0)
+
+
+def _linked(pieces: Analysis, is_apart: Mask, times: Array, settings: LinkSettings) -> Rows:
+    """The track of each piece. Those of pictures that are far apart are joined to none."""
+    followed, boxes = np.flatnonzero(~is_apart), pieces.boxes[~is_apart[pieces.boxes["track"]]]
+    piece, embeddings = followed.searchsorted(boxes["track"]), pieces.embeddings[followed]
+    track_of = len(followed) + np.arange(len(is_apart))
+    track_of[followed] = link_pieces(piece, boxes["frame_row"], times, boxes["box"], embeddings, settings)
+    return track_of
 
 
 def _tidied(boxes: Array, times: Array, settings: TidySettings) -> Array:
     tidy = [np.zeros(0, BOX)]
-    times = np.ascontiguousarray(times)
     for rows in np.split(boxes, np.flatnonzero(np.diff(boxes["track"])) + 1) if len(boxes) else []:
         frame_row, found = tidy_track(rows["frame_row"], np.column_stack([rows["box"], rows["score"]]), times, settings)
         tidy.append(box_rows(frame_row, rows["track"][0], found))

@@ -2,29 +2,71 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import groupby, pairwise
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from fishcount.geometry import Array, Detections, Picture, crop, size_within
-from fishcount.identify import load_identifier
-from fishcount.pipeline.analysis import BOX, FRAME, Analysis, box_rows, by_track
-from fishcount.pipeline.crops import CropCollector
+from fishcount.geometry import Array, Detections, Picture, Rows, crop, size_within
+from fishcount.pipeline.analysis import FRAME
+from fishcount.pipeline.lapse import continuity, is_jumpy
 from fishcount.pipeline.method import Method
+from fishcount.pipeline.results import ChunkResults
+from fishcount.pipeline.scenes import Scenes
 from fishcount.track.tracker import Tracker
 from fishcount.video.decode import Frame, read_frames
-from fishcount.video.scene import sample_scene, spread
-from fishcount.video.settle import THUMBNAIL, grey_thumbnail, mark_moving
+from fishcount.video.scene import spread
+from fishcount.video.thumbnails import mark_moving
 from fishcount.video.timeline import Timeline
 
 _HELD_PIXELS = 40_000_000
 """A clip this small is decoded once and held, rather than again for its scene."""
+_PROBED_FRAMES = 16
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """The frames of a video from `first` up to `stop`, at a rate."""
+
+    timeline: Timeline
+    first: int
+    stop: int
+    rate: float | None
+
+    def frames(self) -> Array:
+        """A FRAME row for each that is to be analysed."""
+        analysed = self.timeline.frames_at(self.rate)
+        frames = np.zeros(len(analysed), FRAME)
+        frames["frame"], frames["time_s"] = analysed, self.timeline.times[analysed]
+        frames["span_s"] = np.add.reduceat(self.timeline.filmed_s(), np.r_[0, analysed[1:]])
+        return frames[(analysed >= self.first) & (analysed < self.stop)]
+
+    def holes(self) -> Array:
+        """The start and end of each time that has no frames."""
+        times, filmed = self.timeline.times, self.timeline.filmed_s()
+        holes = np.column_stack([times + filmed, np.append(times[1:], self.timeline.duration_s)])[
+            self.first : self.stop
+        ]
+        return holes[holes[:, 1] - holes[:, 0] > 1e-3]
+
+    def sound_frames(self, wanted: Rows, pixels: int, threads: int) -> Iterator[Frame]:
+        """A frame that the decoder had to invent in part shows smears, which look like fish."""
+        frames = read_frames(
+            self.timeline, np.setdiff1d(wanted, self.timeline.damaged), max_pixels=pixels, threads=threads
+        )
+        return (frame for frame in frames if not frame.damaged)
+
+    def scale(self, pixels: int) -> Array:
+        """Takes x, y, w and h in a frame that was decoded at this many pixels to the video's own."""
+        size = self.timeline.width, self.timeline.height
+        return np.tile(np.divide(size, size_within(*size, pixels)), 2)
 
 
 def chunk_starts(timeline: Timeline, chunk_s: float) -> Array:
     """The first frame of each chunk: equal parts, an even number of them, at keyframes where one is near."""
-    count = math.ceil(timeline.duration_s / chunk_s - 0.05)
+    count = min(math.ceil(timeline.duration_s / chunk_s - 0.05), len(timeline.times))
     count = count + count % 2 if count > 1 else 1
     starts = np.searchsorted(timeline.times, np.arange(count) * timeline.duration_s / count)
     starts = np.minimum(starts, len(timeline.times) - 1)
@@ -32,124 +74,80 @@ def chunk_starts(timeline: Timeline, chunk_s: float) -> Array:
     return np.unique(np.where(timeline.times[starts] - timeline.times[keys] < chunk_s / 4, keys, starts))
 
 
-def analyse_chunk(
-    timeline: Timeline, number: int, rate: float | None, method: Method, path: Path, given: Array | None, threads: int
-) -> None:
+def analyse_chunk(stretch: Stretch, method: Method, path: Path, threads: int) -> None:
     """Find, follow and embed the fish in one chunk, and save the pieces of their tracks."""
-    settings = method.stages.chunks
-    first, stop = np.append(chunk_starts(timeline, settings.chunk_s), np.iinfo(np.int64).max)[number : number + 2]
-    analysed = timeline.frames_at(rate)
-    spans = np.diff(timeline.times[analysed], append=timeline.duration_s)
-    # A hole in the timestamps is footage that is not there.
-    spans = np.minimum(spans, max(1, 2 / (rate or math.inf), 3 * timeline.frame_s))
-    wanted = analysed[(analysed >= first) & (analysed < stop)]
-    pixels = settings.classic_pixels
-    if method.detector == "network":
-        pixels = max(settings.network_pixels, int(method.parameters.get("pixels", 0)))
-    size = size_within(timeline.width, timeline.height, pixels)
-    scale = np.tile(np.divide((timeline.width, timeline.height), size), 2)
-    if given is None:
-        seen = _detections(timeline, wanted, method, pixels, threads)
-    else:
-        given = given[(given["frame"] >= first) & (given["frame"] < stop)]
-        given = given[np.argsort(given["frame"], kind="stable")]
-        seen = _given_boxes(timeline, given, scale, pixels, threads)
-    work = _ChunkResults(method, given)
-    for frame, found in seen:
-        work.add(frame, found)
-    if work.damaged and threads > 1:
+    frames, scale = stretch.frames(), stretch.scale(method.pixels)
+    results, tracker = ChunkResults(method), Tracker(method.stages.tracker)
+    seen: dict[int, Detections] = {}
+    last_second = None
+    for frame, found in _detections(stretch, frames["frame"], method, threads):
+        pieces, ended = tracker.step(frame.time_s, found, box_colours(frame.picture, found))
+        results.crops.close(ended.tolist())
+        results.add(len(seen), frame.picture, found, pieces, scale)
+        if int(frame.time_s) != last_second:
+            results.add_thumbnail(len(seen), frame.picture)
+        seen[frame.index], last_second = found, int(frame.time_s)
+    is_seen = np.isin(frames["frame"], list(seen))
+    if threads > 1 and not (is_seen | np.isin(frames["frame"], stretch.timeline.damaged)).all():
         # How a decoder papers over damage depends on its threads.
-        return analyse_chunk(timeline, number, rate, method, path, given, 1)
-    indices = np.array(work.indices if given is None else np.union1d(wanted, work.indices), int)
-    frames = np.zeros(len(indices), FRAME)
-    frames["frame"], frames["time_s"] = indices, timeline.times_of(indices)
-    frames["span_s"][np.isin(indices, analysed)] = spans[np.isin(analysed, indices)]
-    work.save(path, frames, scale, lost=work.damaged + len(np.setdiff1d(wanted, indices)))
+        return analyse_chunk(stretch, method, path, 1)
+    thumbnails = results.thumbnails()
+    mark_moving(thumbnails, method.stages.settle.thumbnails)
+    lost, staying = frames[~is_seen], _continuity(stretch, seen, method)
+    results.save(
+        path,
+        frames[is_seen],
+        results.boxes(),
+        thumbnails=thumbnails,
+        lost=lost,
+        holes=stretch.holes(),
+        continuity=staying,
+    )
 
 
-def _detections(
-    timeline: Timeline, wanted: Array, method: Method, pixels: int, threads: int
-) -> Iterator[tuple[Frame, Detections]]:
-    frames: Iterable[Frame] = read_frames(timeline, wanted, max_pixels=pixels, threads=threads)
-    if not len(wanted):
-        return
-    settings = method.stages.chunks
-    is_whole_clip = len(chunk_starts(timeline, settings.chunk_s)) == 1
-    if is_whole_clip and len(wanted) * min(pixels, timeline.width * timeline.height) < _HELD_PIXELS:
-        frames = list(frames)
-        scene = [frames[row].picture for row in spread(np.arange(len(frames)), settings.scene_pictures)]
-    else:
-        scene = sample_scene(timeline, timeline.times[wanted].mean(), settings.scene_pictures, pixels, settings.scene_s)
-    if scene:
-        yield from method.make_detector().detect(frames, scene)
-
-
-def _given_boxes(
-    timeline: Timeline, given: Array, scale: Array, pixels: int, threads: int
-) -> Iterator[tuple[Frame, Detections]]:
-    """Every labelled frame with its boxes; one that the video lacks has an empty picture."""
-    indices, starts = np.unique(given["frame"], return_index=True)
-    decoded = read_frames(timeline, indices[indices < len(timeline.times)], max_pixels=pixels, threads=threads)
-    coming = next(decoded, None)
-    for index, time_s, rows in zip(indices, timeline.times_of(indices), np.split(given, starts[1:]), strict=False):
-        frame = Frame(int(index), float(time_s), np.zeros((0, 0, 3), np.uint8), damaged=index < len(timeline.times))
-        if coming and coming.index == index:
-            frame, coming = coming, next(decoded, None)
-        yield frame, np.column_stack([rows["box"] / scale, np.ones(len(rows))])
-
-
-class _ChunkResults:
-    """A chunk's results, as they gather frame by frame."""
-
-    def __init__(self, method: Method, given: Array | None) -> None:
-        self.indices: list[int] = []
-        self.damaged = 0
-        self._given, self._settle, self._tracker = given, method.stages.settle, Tracker(method.stages.tracker)
-        self._crops = CropCollector(load_identifier(method.model.method, method.model.path), method.stages.crops)
-        self._boxes = [np.zeros(0, BOX)]
-        self._thumbnails: list[tuple[float, bool, Array]] = []
-        self._has_tracks = given is not None and len(given) > 0 and bool((given["track"] >= 0).all())
-
-    def add(self, frame: Frame, found: Detections) -> None:
-        frame_row, picture = len(self.indices), frame.picture
-        self.indices.append(frame.index)
-        self.damaged += frame.damaged
-        if self._given is not None and self._has_tracks:
-            pieces = self._given["track"][np.searchsorted(self._given["frame"], frame.index) :][: len(found)]
-        else:
-            pieces, ended = self._tracker.step(frame.time_s, found, _colours(picture, found))
-            self._crops.close(ended.tolist())
-        if len(found):
-            self._boxes.append(box_rows(frame_row, pieces, found))
-            if picture.size:
-                self._crops.offer(picture, frame_row, pieces, found)
-        if self._given is None and not (self._thumbnails and int(self._thumbnails[-1][0]) == int(frame.time_s)):
-            self._thumbnails.append((frame.time_s, False, grey_thumbnail(picture)))
-
-    def save(self, path: Path, frames: Array, scale: Array, lost: int) -> None:
-        boxes = np.concatenate(self._boxes)
-        boxes["box"] *= scale
-        if self._given is not None:
-            boxes["box"], boxes["score"] = self._given["box"], self._given["score"]
-        pieces, tracks, embeddings, portraits = self._crops.finish(boxes["track"][: 0 if self._given is None else None])
-        boxes = boxes[np.isin(boxes["track"], pieces)]
-        boxes["track"] = np.searchsorted(pieces, boxes["track"])
-        row_of = np.searchsorted(frames["frame"], self.indices)
-        boxes["frame_row"], tracks["best_frame_row"] = row_of[boxes["frame_row"]], row_of[tracks["best_frame_row"]]
-        thumbnails = np.array(self._thumbnails, THUMBNAIL)
-        mark_moving(thumbnails, self._settle)
-        Analysis(frames, by_track(boxes), tracks, embeddings).save(
-            path,
-            thumbnails=thumbnails,
-            lost=lost,
-            labelled_tracks=pieces if self._has_tracks else np.full(len(pieces), -1),
-            portraits=np.frombuffer(b"".join(portraits), np.uint8),
-            portrait_starts=np.cumsum([0, *map(len, portraits)]),
-        )
-
-
-def _colours(picture: Picture, found: Detections) -> Array:
+def box_colours(picture: Picture, found: Detections) -> Array:
     """The mean colour of the middle of each box."""
     if not (picture.size and len(found)):
         return np.zeros((len(found), 3))
     return np.array([cv2.mean(crop(picture, box, -0.25))[:3] for box in found.tolist()])
+
+
+def _detections(stretch: Stretch, wanted: Rows, method: Method, threads: int) -> Iterator[tuple[Frame, Detections]]:
+    if not len(wanted):
+        return
+    timeline, settings = stretch.timeline, method.stages.chunks
+    frames: Iterable[Frame] = stretch.sound_frames(wanted, method.pixels, threads)
+    is_whole_clip = stretch.first == 0 and stretch.stop >= len(timeline.times)
+    held = None
+    if is_whole_clip and len(wanted) * min(method.pixels, timeline.width * timeline.height) < _HELD_PIXELS:
+        held = frames = list(frames)
+
+    def sample(count: int) -> list[Picture]:
+        if held is not None:
+            return [held[row].picture for row in spread(np.arange(len(held)), count)]
+        around = timeline.frames_around(float(timeline.times[wanted].mean()), settings.scene_s)
+        return [frame.picture for frame in stretch.sound_frames(spread(around, count), method.pixels, 1)]
+
+    scenes, detector = Scenes(sample, settings.scene_pictures, method.stages.settle.thumbnails), method.make_detector()
+    if scenes.pictures:
+        for number, own in groupby(frames, scenes.scene_of):
+            yield from detector.detect(own, scenes.pictures[number])
+
+
+def _continuity(stretch: Stretch, seen: dict[int, Detections], method: Method) -> Array:
+    """How far fish stay in place from one stored frame to the next, which tells a video from a time-lapse."""
+    settings, frames = method.stages.lapse, list(seen)
+    if stretch.timeline.frame_s * settings.slowest_playback >= 1:
+        return np.zeros(3)
+    measured = continuity(list(pairwise(frames)), seen, settings)
+    if is_jumpy(measured, settings, benefit=settings.doubt) and np.diff(frames).max() > 1:
+        # Quick fish jump between the frames that a rate picks, so look at frames that really follow each other.
+        fullest = np.array(sorted(frames[:-1], key=lambda frame: -len(seen[frame]))[:_PROBED_FRAMES])
+        fullest = np.union1d(fullest, fullest + 1)[:_PROBED_FRAMES] if 2 * len(fullest) <= _PROBED_FRAMES else fullest
+        probed = {
+            frame.index: found for frame, found in _detections(stretch, np.union1d(fullest, fullest + 1), method, 1)
+        }
+        return continuity(
+            [(frame, frame + 1) for frame in sorted(fullest) if {frame, frame + 1} <= set(probed)], probed, settings
+        )
+    return measured

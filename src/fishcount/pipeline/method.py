@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from fishcount.detect import Detector, make_detector
 from fishcount.detect.settings import NetworkSettings
 from fishcount.model import DETECTOR, Model
+from fishcount.pipeline.lapse import LapseSettings
 from fishcount.storage import key_of
 from fishcount.track.settings import LinkSettings, TidySettings, TrackerSettings
 from fishcount.video.settle import SettleSettings
@@ -52,6 +53,7 @@ class StageSettings:
     tracker: TrackerSettings = field(default_factory=TrackerSettings)
     crops: CropSettings = field(default_factory=CropSettings)
     settle: SettleSettings = field(default_factory=SettleSettings)
+    lapse: LapseSettings = field(default_factory=LapseSettings)
     link: LinkSettings = field(default_factory=LinkSettings)
     tidy: TidySettings = field(default_factory=TidySettings)
 
@@ -72,6 +74,13 @@ class Method:
             self.detector, self.parameters, weights=self.model.path / DETECTOR, settings=self.stages.network
         )
 
+    @property
+    def pixels(self) -> int:
+        """The most that a frame is decoded at."""
+        if self.detector != "network":
+            return self.stages.chunks.classic_pixels
+        return max(self.stages.chunks.network_pixels, int(self.parameters.get("pixels", 0)))
+
     @cached_property
     def chunk_key(self) -> str:
         """Names all that a chunk depends on, but for its footage."""
@@ -87,5 +96,4 @@ class Part(NamedTuple):
 
     chunk: Path
     video: int
-    start_s: float
-    """When its video starts on the deployment's clock."""
+    """The place of its video, or of its first still."""

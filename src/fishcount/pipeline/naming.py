@@ -27,7 +27,11 @@ class Names(NamedTuple):
 def name_tracks(analysis: Analysis, head: Head, listed: Sequence[str], may_reject: bool) -> Names:
     """`listed` are the species that can occur, if known."""
     possible = set(spellings(listed, head.species).values()) or None
-    likely, score, fish_score = head.judge(analysis.embeddings, possible)
+    # A block at a time, as every box of a season's stills is a track.
+    blocks = np.array_split(analysis.embeddings, 1 + len(analysis.embeddings) // 10_000)
+    likely, score, fish_score = map(
+        np.concatenate, zip(*(head.judge(block, possible) for block in blocks), strict=True)
+    )
     likely, seen = likely.astype(object), analysis.tracks["crops"] > 0
     likely[~seen], score[~seen] = UNIDENTIFIED, 0
     species = likely.copy()

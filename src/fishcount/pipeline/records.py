@@ -3,9 +3,20 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from fishcount.video.deployments import SamplingSettings
+from fishcount.video.settle import ELSEWHERE, MOVING
+
+DAMAGED, MISSING, REPEATED, NOT_FILMED = "damaged", "missing", "repeated", "not filmed"
+
+
+class LeftOut(NamedTuple):
+    """A stretch of the deployment's clock that does not count, and why."""
+
+    start_s: float
+    end_s: float
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -31,7 +42,18 @@ class Video:
     index: str = ""
     """The name of its timeline in the store."""
     openings: Sequence[int] = ()
-    """As in `Timeline`."""
+    taken: str = ""
+    from_unshaped: Sequence[float] = ()
+    """These three are as in `Timeline`."""
+    clock: str = ""
+    """What gave it its own time: "table", "names" or "tags". Empty if it follows on from the file before."""
+    repeated_s: float = 0.0
+    """How much of its start the files before it show too."""
+    interval_s: float | None = None
+    """The true time between its frames, if that was given."""
+    looks_like_lapse: bool = False
+    is_apart: bool = False
+    """Its analysed frames are so far apart that no fish is followed from one to the next."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +71,10 @@ class Record:
     """When the camera was at rest, if ever."""
     model: str | None = None
     """The name of the model that names its fish, if not the survey's: one that it kept while out of reach."""
+    stays: Sequence[Sequence[float]] = ()
+    """Where several places compete, the start and end of the camera's stay at each."""
+    left_out: Sequence[LeftOut] = ()
+    is_unsuccessful: bool = False
 
     @property
     def duration_s(self) -> float:
@@ -65,6 +91,11 @@ class Record:
         """The sampling window that was asked for; it may run past the footage."""
         rest_start, rest_end = self.settled or (0.0, self.duration_s)
         sampling = self.sampling
+        if sampling.start_s is not None:
+            # Her start says which of several places she means.
+            rest_end = next(
+                (end for _, end in self.stays if end > sampling.start_s), self.duration_s if self.stays else rest_end
+            )
         start = rest_start if sampling.start_s is None else sampling.start_s
         if sampling.end_s is not None:
             return min(start, sampling.end_s), sampling.end_s
@@ -72,6 +103,16 @@ class Record:
             hauled = rest_end if start < rest_end < self.duration_s else math.inf
             return start, min(start + sampling.length_s, hauled)
         return start, rest_end if rest_end > start else max(self.duration_s, start)
+
+    @property
+    def shows_passage(self) -> bool:
+        return bool(self.sampling.line) and not any(video.is_apart for video in self.videos)
+
+    @property
+    def excluded(self) -> list[LeftOut]:
+        """What is left out, less what a window of her own overrules."""
+        overruled = () if self.sampling.start_s is None else (MOVING, ELSEWHERE)
+        return [stretch for stretch in self.left_out if stretch.reason not in overruled]
 
     @property
     def filmed_window(self) -> tuple[float, float]:

@@ -12,7 +12,7 @@ from fishcount.survey.survey import Survey
 def write_results(survey: Survey, report: bool = True) -> None:
     """Does nothing if they are up to date."""
     has_line = any(record.sampling.line for record in survey.records.values())
-    names = ["counts", "deployments", "videos", *["passage"] * has_line]
+    names = ["counts", "deployments", "videos", *["passage", "crossings"] * has_line]
     outputs = [*(survey.path / f"{name}.csv" for name in names), survey.path / "report.html"]
     stamp = survey.path / "store" / "tables.stamp"
     made_from = key_of(survey.manifest, zlib.crc32(survey.log_content))
@@ -21,8 +21,8 @@ def write_results(survey: Survey, report: bool = True) -> None:
     for name, output in zip(names, outputs, strict=False):
         with replacing(output) as scratch:
             write_csv(getattr(survey, name), scratch)
-    if not has_line:
-        (survey.path / "passage.csv").unlink(missing_ok=True)
+    for name in () if has_line else ("passage", "crossings"):
+        (survey.path / f"{name}.csv").unlink(missing_ok=True)
     if report:
         write_report(survey, outputs[-1])
         with replacing(stamp) as scratch:

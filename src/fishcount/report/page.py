@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from fishcount.corrections.audit import audited_frames, estimate
@@ -13,7 +14,7 @@ from fishcount.geometry import Array
 from fishcount.report.stills import stills_of
 from fishcount.storage import replacing
 from fishcount.survey.survey import Survey
-from fishcount.survey.tables import species_shown, species_totals
+from fishcount.survey.tables import PASSED_OVER, species_shown, species_totals
 
 
 def write_report(survey: Survey, path: Path) -> None:
@@ -32,6 +33,7 @@ def write_report(survey: Survey, path: Path) -> None:
         survey=survey,
         videos=videos,
         species=species,
+        left_out=survey.videos.filter(pl.col("left_out").is_not_null() | (pl.col("status") == PASSED_OVER)),
         totals=species_totals(survey.tallies.values()),
         deployments=deployments,
         figures=[figure for one in deployments for figure in one["figures"]],
@@ -49,7 +51,9 @@ def _deployments(survey: Survey, species: list[str]) -> Iterator[dict[str, Any]]
             if tally and (row := tally.counts.get(name)) and row["max_n"]:
                 video = videos[row["max_n_video"]]
                 still = stills.get((record.name, row["max_n_video"], row["max_n_frame"]))
-                passes = [sum(tally.passes[name, hour, way] for hour in tally.hours) for way in (1, -1)]
+                passes = [
+                    sum(one.species == name and one.direction == way for one in tally.crossings) for way in (1, -1)
+                ]
                 shown = {"column": column, "species": name, "video": video, "still": still, "passes": passes}
                 figures.append(row | shown | {"file": Path(video.path).name, "sighting": tally.sightings[name]})
         yield {"record": record, "tally": tally, "figures": figures, "window": record.filmed_window}

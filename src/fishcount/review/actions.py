@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, FiniteFloat
 
 from fishcount import api
 from fishcount.corrections.audit import audit_note
+from fishcount.corrections.deployments import watched_note, window_note
 from fishcount.corrections.make import mark_for_missed, marks_for
 from fishcount.corrections.marks import Action, Basis
 from fishcount.errors import FishcountError
@@ -51,6 +52,14 @@ class Place(BaseModel):
 class Missed(Place):
     box: Annotated[list[FiniteFloat], Field(min_length=4, max_length=4)]
     species: str
+
+
+class Deployment(BaseModel):
+    site: int
+
+
+class Stay(Deployment):
+    stay: int
 
 
 class Undoing(BaseModel):
@@ -101,6 +110,23 @@ def audit_frame(session: ReviewSession, place: Place) -> Action:
     return session.record(
         Action(notes={"said": f"Audited a frame: {missed} of {len(fish)} fish missed", "audit": note})
     )
+
+
+def choose_stay(session: ReviewSession, choice: Stay) -> Action:
+    record = session.deployment(choice.site).record
+    if not 0 <= choice.stay < len(record.stays):
+        raise StaleError("The camera made no such stay.")
+    if next(one for one in session.survey.manifest.deployments if one.name == record.name).sampling.start_s is not None:
+        raise FishcountError("The deployments table gives this window, so change it there.")
+    start, end = record.stays[choice.stay]
+    return session.record(
+        Action(notes={"said": f"Counting from {start:.0f} to {end:.0f} s"} | window_note(record, start, end))
+    )
+
+
+def mark_watched(session: ReviewSession, deployment: Deployment) -> Action:
+    record = session.deployment(deployment.site).record
+    return session.record(Action(notes={"said": f"Marked {record.name} as watched"} | watched_note(record)))
 
 
 def teach(survey: Survey) -> Action:

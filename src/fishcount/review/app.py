@@ -179,6 +179,16 @@ async def audited(session: Session, tasks: Tasks, place: actions.Place) -> Respo
     return _saved(tasks, actions.audit_frame(session, place))
 
 
+@_routes.post("/api/stay")
+async def stay(session: Session, tasks: Tasks, choice: actions.Stay) -> Response:
+    return _saved(tasks, actions.choose_stay(session, choice))
+
+
+@_routes.post("/api/watched")
+async def watched(session: Session, tasks: Tasks, deployment: actions.Deployment) -> Response:
+    return _saved(tasks, actions.mark_watched(session, deployment))
+
+
 @_routes.post("/api/place")
 async def place_correction(session: Session, tasks: Tasks, placing: unplaced.Placing) -> Response:
     return _saved(tasks, unplaced.place(session, placing))

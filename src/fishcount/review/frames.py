@@ -98,6 +98,15 @@ def check_view(state: DeploymentState, species: str | None, frame_row: int | Non
     tops = [int(start + part.argmax()) for start, part in zip(starts, np.split(fish, starts[1:]), strict=True)]
     return frame_view(state, frame_row) | {
         "species": species,
+        "stays": [
+            {
+                "start_s": start,
+                "end_s": end,
+                "frame_row": min(int(times.searchsorted((start + end) / 2)), len(times) - 1),
+                "chosen": start == state.record.sampling.start_s,
+            }
+            for start, end in state.record.stays
+        ],
         "peaks": [peak | {"time_s": float(times[peak["frame_row"]])} for peak in peaks],
         "over_time": list(zip(tops, fish[tops].tolist(), strict=True)),
         "counts": [

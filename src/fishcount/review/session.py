@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from fishcount.corrections.deployments import with_chosen_windows
 from fishcount.corrections.homes import VideoFinder
 from fishcount.corrections.log import LOG, Log, append_action, log_content
 from fishcount.corrections.marks import Action, Unplaced
@@ -50,6 +51,10 @@ class ReviewSession:
         if (stat := _stat(self.path / LOG)) != self._log_stat:
             self.log, self._log_stat = self.log.updated(log_content(self.path)), stat
             self.corrections = self._finder.sort(self.log)
+            chosen = with_chosen_windows(self.survey.manifest.deployments, self.corrections.actions)
+            if chosen != list(self.survey.records.values()):
+                self._open()
+                return self.catch_up()
             for state in self.deployments:
                 state.set_marks(self.corrections.by_deployment.get(state.record.name, []))
 

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from fishcount.corrections.deployments import watched
 from fishcount.corrections.log import LOG
 from fishcount.errors import FishcountError
 from fishcount.formats.boxes import annotated, box_csv, coco, cvat, lifeclef, mot, viame, yolo
@@ -46,7 +47,7 @@ WRITERS = {
 }
 _OWN_SPECIES = "species.csv"
 _SURVEYS_OWN = {"survey.json", "store", "report.html", LOG, _OWN_SPECIES}
-_SURVEYS_OWN |= {f"{table}.csv" for table in ("counts", "deployments", "videos", "passage")}
+_SURVEYS_OWN |= {f"{table}.csv" for table in ("counts", "deployments", "videos", "passage", "crossings")}
 
 
 def export_survey(survey: Survey, format: str, output: Path, species_table: Path | None) -> list[Path]:
@@ -105,7 +106,11 @@ def _results(survey: Survey, species_table: Path | None) -> Results:
         were_found = survey.settings.labels is None
         sure = [name for name, tally in survey.tallies.items() if tally.shows_absence]
         could_name = {name: nameable(survey, name) if were_found else set() for name in sure}
-        return Tables(survey.counts, survey.deployments, survey.videos, survey.passage, could_name)
+        vouched = {name for name, tally in survey.tallies.items() if tally.is_fully_checked}
+        vouched |= watched(survey.records.values(), survey.corrections.actions)
+        return Tables(
+            survey.counts, survey.deployments, survey.videos, survey.passage, survey.crossings, could_name, vouched
+        )
 
     about = {
         "fishcount": survey.manifest.fishcount,
@@ -129,13 +134,16 @@ def _analysed(survey: Survey) -> list[Video]:
 def _counted_videos(survey: Survey) -> Iterator[CountedVideo]:
     names = short_names([video.path for video in _analysed(survey)])
     for corrected, boxes in survey.box_tables():
-        frames = corrected.analysis.frames[corrected.in_window]
+        frames, by_video = corrected.analysis.frames, boxes.partition_by("video", as_dict=True)
         for place, video in enumerate(corrected.record.videos):
             if video.path in names:
-                times = np.arange(video.frames) * video.frame_s
-                if video.index:
+                times, rows = np.arange(video.frames) * video.frame_s, corrected.analysis.frame_rows_of(place)
+                if video.index and video.frames > 1:
                     times = load_arrays(survey.store.path_of("index", video.index), "times")["times"]
-                counted, own = frames["frame"][frames["video"] == place], boxes.filter(video=video.path)
+                counted, own = (
+                    frames["frame"][rows][corrected.in_window[rows]],
+                    by_video.get((video.path,), boxes.clear()),
+                )
                 timeline = partial(timeline_of, survey, video)
                 yield CountedVideo(
                     names[video.path], video.path, video.width, video.height, times, counted, own, timeline

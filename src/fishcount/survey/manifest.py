@@ -50,6 +50,7 @@ class Settings:
     ignore: Sequence[Sequence[float]] = ()
     line: Sequence[float] = ()
     species: Sequence[str] = ()
+    interval_s: float | None = None
     labels: str | None = None
     """Where the boxes came from, if they were given rather than found."""
 
@@ -72,6 +73,8 @@ class Manifest:
     """Those of a count that was stopped, for the next to go on with."""
     notes: Sequence[str] = ()
     deployments: Sequence[Record] = ()
+    passed_over: Mapping[str, str] = field(default_factory=dict)
+    """The files among the inputs that were not counted, each with the reason."""
 
     @classmethod
     def read(cls, survey: Path) -> "Manifest":

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from importlib.metadata import version
@@ -12,9 +12,10 @@ import numpy as np
 import polars as pl
 
 from fishcount.corrections.apply import apply_marks
+from fishcount.corrections.deployments import with_chosen_windows
 from fishcount.corrections.homes import SortedMarks, VideoFinder
 from fishcount.corrections.log import Log, log_content
-from fishcount.corrections.marks import Unplaced
+from fishcount.corrections.marks import Unplaced, standing
 from fishcount.counts.sampled import SampledTracks
 from fishcount.counts.tally import Tally, tally
 from fishcount.errors import FishcountError
@@ -23,11 +24,12 @@ from fishcount.paths import PathLike
 from fishcount.pipeline.analysis import Analysis
 from fishcount.pipeline.naming import Names, name_tracks
 from fishcount.pipeline.records import Record, Video
+from fishcount.species import spellings
 from fishcount.storage import load_arrays
 from fishcount.survey import tables
 from fishcount.survey.manifest import Manifest, Settings
 from fishcount.survey.store import Store
-from fishcount.survey.summary import summary_html, unplaced_note
+from fishcount.survey.summary import left_out_notes, summary_html, unplaced_note
 
 
 class Survey:
@@ -40,15 +42,26 @@ class Survey:
         if self.manifest.settings is None:
             raise FishcountError(f"{path}: its first count has not finished; run that command again to resume")
         self.settings = self.manifest.settings
-        self.records = {record.name: record for record in self.manifest.deployments}
         self.log_content = log_content(self.path)
+        # A long log takes a while to read, and few surveys have a chosen window.
+        actions = standing(self._log.actions) if b"window" in self.log_content.replace(b"\0", b"") else []
+        self.records = {record.name: record for record in with_chosen_windows(self.manifest.deployments, actions)}
         self._models: dict[str, Model] = {}
         self._unplaced: dict[str, list[Unplaced]] = {}
 
     @classmethod
-    def save(cls, path: Path, settings: Settings, records: Sequence[Record], notes: Sequence[str] = ()) -> "Survey":
+    def save(
+        cls,
+        path: Path,
+        settings: Settings,
+        records: Sequence[Record],
+        notes: Sequence[str] = (),
+        passed_over: Mapping[str, str] | None = None,
+    ) -> "Survey":
         """Make these the survey's results."""
-        Manifest(version("fishcount"), str(path), settings, None, list(notes), list(records)).write(path)
+        Manifest(version("fishcount"), str(path), settings, None, list(notes), list(records), passed_over or {}).write(
+            path
+        )
         return cls(path)
 
     @property
@@ -78,8 +91,12 @@ class Survey:
         return Survey(self.path)
 
     @cached_property
+    def _log(self) -> Log:
+        return Log().updated(self.log_content)
+
+    @cached_property
     def corrections(self) -> SortedMarks:
-        return VideoFinder(self.records.values()).sort(Log().updated(self.log_content))
+        return VideoFinder(self.records.values()).sort(self._log)
 
     def uncorrected(self, deployment: str) -> tuple[Analysis, Names]:
         """What the model alone found and named."""
@@ -113,7 +130,11 @@ class Survey:
     @property
     def notes(self) -> list[str]:
         """What a reader should know before trusting the tables."""
-        return [*self.manifest.notes, *unplaced_note(self.unplaced)]
+        return [
+            *self.manifest.notes,
+            *left_out_notes(self.records.values(), self.manifest.passed_over),
+            *unplaced_note(self.unplaced),
+        ]
 
     def warn_of_unplaced(self) -> None:
         for note in unplaced_note(self.unplaced):
@@ -121,7 +142,7 @@ class Survey:
 
     @property
     def counts(self) -> pl.DataFrame:
-        return tables.counts_table(list(self.records.values()), self.tallies)
+        return tables.counts_table(list(self.records.values()), self.tallies, self._species())
 
     @property
     def deployments(self) -> pl.DataFrame:
@@ -129,11 +150,21 @@ class Survey:
 
     @property
     def passage(self) -> pl.DataFrame:
-        return tables.passage_table(list(self.records.values()), self.tallies)
+        return tables.passage_table(list(self.records.values()), self.tallies, self._species())
+
+    @property
+    def crossings(self) -> pl.DataFrame:
+        return tables.crossings_table(list(self.records.values()), self.tallies)
+
+    def _species(self) -> list[str]:
+        """A listed species that the model cannot name gets no zeros, as they would mean nothing."""
+        listed = {name for record in self.records.values() for name in record.sampling.species}
+        nameable = set(spellings(listed, self.model.species).values()) & set(self.model.species)
+        return tables.species_of(self.tallies.values(), nameable)
 
     @property
     def videos(self) -> pl.DataFrame:
-        return tables.videos_table(list(self.records.values()))
+        return tables.videos_table(list(self.records.values()), self.manifest.passed_over)
 
     @property
     def boxes(self) -> pl.DataFrame:
@@ -149,7 +180,7 @@ class Survey:
 
     @property
     def is_complete(self) -> bool:
-        return all(record.status == "ok" for record in self.records.values())
+        return all(record.status == "ok" or record.is_unsuccessful for record in self.records.values())
 
     def locate(self, video: Video) -> Path | None:
         """Where a video is now, if it is within reach and has kept its size."""

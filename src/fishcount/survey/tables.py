@@ -1,5 +1,6 @@
 """The survey's tables, from its deployments' records and tallies."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import timedelta
 from typing import Any
@@ -7,12 +8,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from fishcount.counts.account import COUNTED, OUTSIDE, left_out_text, not_filmed_s, seconds_by_reason
 from fishcount.counts.passage import first_hour
 from fishcount.counts.sampled import SampledTracks
 from fishcount.counts.tally import Tally, zeros
 from fishcount.geometry import Array
-from fishcount.pipeline.records import Record
+from fishcount.pipeline.records import DAMAGED, MISSING, REPEATED, Record
 from fishcount.species import UNIDENTIFIED
+from fishcount.video.settle import DARK, ELSEWHERE, MOVING
 
 COUNTS = pl.Schema(
     {"deployment": pl.String, "species": pl.String, "max_n": pl.Int64, "max_n_time_s": pl.Float64}
@@ -27,11 +30,21 @@ PASSAGE = pl.Schema(
 DEPLOYMENTS = pl.Schema(
     {"deployment": pl.String, "start_s": pl.Float64, "end_s": pl.Float64, "all_fish_max_n": pl.Int64}
     | {"analysed_s": pl.Float64, "analysis_status": pl.String, "settled": pl.Boolean, "start_time": pl.String}
+    | {"not_filmed_s": pl.Float64}
 )
+CROSSINGS = pl.Schema(
+    {"deployment": pl.String, "clock_time": pl.String, "time_s": pl.Float64, "video": pl.String, "frame": pl.Int64}
+    | {"track": pl.Int64, "species": pl.String, "direction": pl.String, "checked": pl.Boolean}
+)
+_SECONDS = {COUNTED: "counted_s", OUTSIDE: "outside_window_s", MOVING: "moving_s", ELSEWHERE: "elsewhere_s"}
+_SECONDS |= {DARK: "dark_s", DAMAGED: "damaged_s", MISSING: "missing_s", REPEATED: "repeated_s"}
+PASSED_OVER = "passed over"
 VIDEOS = pl.Schema(
     {"video": pl.String, "deployment": pl.String, "status": pl.String, "duration_s": pl.Float64}
     | {"analysed_s": pl.Float64, "message": pl.String, "start_s": pl.Float64}
-    | {"width": pl.Int64, "height": pl.Int64, "frames": pl.Int64}
+    | {"width": pl.Int64, "height": pl.Int64, "frames": pl.Int64, "start_time": pl.String}
+    | dict.fromkeys(_SECONDS.values(), pl.Float64)
+    | {"left_out": pl.String}
 )
 BOXES = pl.Schema(
     {"video": pl.String, "frame": pl.Int64, "time_s": pl.Float64, "track": pl.Int64}
@@ -41,8 +54,10 @@ BOXES = pl.Schema(
 )
 
 
-def species_of(tallies: Iterable[Tally]) -> list[str]:
-    return [*sorted({name for one in tallies for name in one.counts} - {UNIDENTIFIED}), UNIDENTIFIED]
+def species_of(tallies: Iterable[Tally], listed: Collection[str]) -> list[str]:
+    """Those that get rows, with zeros: each that is counted anywhere in the survey, or is `listed`."""
+    counted = {name for one in tallies for name, row in one.counts.items() if row["max_n"]}
+    return [*sorted({*counted, *listed} - {UNIDENTIFIED}), UNIDENTIFIED]
 
 
 def species_shown(tallies: Iterable[Tally]) -> list[str]:
@@ -61,8 +76,8 @@ def species_totals(tallies: Collection[Tally]) -> list[dict[str, Any]]:
     return totals
 
 
-def counts_table(records: Sequence[Record], tallies: Mapping[str, Tally]) -> pl.DataFrame:
-    species, rows = species_of(tallies.values()), []
+def counts_table(records: Sequence[Record], tallies: Mapping[str, Tally], species: Sequence[str]) -> pl.DataFrame:
+    rows = []
     for record in records:
         if one := tallies.get(record.name):
             for name in species:
@@ -72,18 +87,34 @@ def counts_table(records: Sequence[Record], tallies: Mapping[str, Tally]) -> pl.
     return pl.DataFrame(rows, schema=COUNTS)
 
 
-def passage_table(records: Sequence[Record], tallies: Mapping[str, Tally]) -> pl.DataFrame:
-    species = species_of(tallies.values())
+def passage_table(records: Sequence[Record], tallies: Mapping[str, Tally], species: Sequence[str]) -> pl.DataFrame:
     rows = []
     for record in (record for record in records if record.name in tallies):
         one, first = tallies[record.name], first_hour(record)[0]
+        passes = Counter((crossing.species, crossing.hour, crossing.direction) for crossing in one.crossings)
         for name in species:
             for hour, seconds in one.hours.items():
-                forward, backward = one.passes[name, hour, 1], one.passes[name, hour, -1]
+                forward, backward = passes[name, hour, 1], passes[name, hour, -1]
                 start = first and (first + timedelta(hours=hour)).isoformat()
                 if one.shows_absence or forward or backward:
                     rows.append((record.name, name, hour, start, forward, backward, forward - backward, seconds))
     return pl.DataFrame(rows, schema=PASSAGE, orient="row")
+
+
+def crossings_table(records: Sequence[Record], tallies: Mapping[str, Tally]) -> pl.DataFrame:
+    """Tracks have the numbers that they have in the table of boxes."""
+    rows, first_track = [], 1
+    for record in (record for record in records if record.name in tallies):
+        for time_s, _, video, frame, track, species, direction, checked in tallies[record.name].crossings:
+            where = record.name, _clock_time(record, time_s), round(time_s, 3), record.videos[video].path, frame
+            rows.append((*where, first_track + track, species, "forward" if direction > 0 else "backward", checked))
+        first_track += tallies[record.name].tracks
+    return pl.DataFrame(rows, schema=CROSSINGS, orient="row")
+
+
+def _clock_time(record: Record, time_s: float) -> str | None:
+    first, since_s = first_hour(record)
+    return (first + timedelta(seconds=since_s + time_s)).isoformat(timespec="seconds") if first else None
 
 
 def deployments_table(records: Sequence[Record], tallies: Mapping[str, Tally]) -> pl.DataFrame:
@@ -95,7 +126,7 @@ def deployments_table(records: Sequence[Record], tallies: Mapping[str, Tally]) -
             start, end = record.filmed_window
             row |= {"start_s": round(start, 3), "end_s": round(end, 3)}
             row |= {"all_fish_max_n": one.all_fish_max_n, "analysed_s": one.analysed_s}
-            row |= {"settled": record.settled is not None}
+            row |= {"settled": record.settled is not None, "not_filmed_s": round(not_filmed_s(record), 3)}
         rows.append(row)
     own = dict.fromkeys(name for record in records for name in record.columns)
     return pl.DataFrame(rows, schema=DEPLOYMENTS).with_columns(
@@ -104,11 +135,16 @@ def deployments_table(records: Sequence[Record], tallies: Mapping[str, Tally]) -
     )
 
 
-def videos_table(records: Sequence[Record]) -> pl.DataFrame:
-    rows = [
-        vars(video) | {"video": video.path, "deployment": record.name} for record in records for video in record.videos
-    ]
-    table = pl.DataFrame(rows, schema=VIDEOS).with_columns(pl.col("duration_s", "start_s").round(3))
+def videos_table(records: Sequence[Record], passed_over: Mapping[str, str]) -> pl.DataFrame:
+    rows = []
+    for record in records:
+        seconds = {_SECONDS[reason]: own.tolist() for reason, own in seconds_by_reason(record).items()}
+        for place, (video, text) in enumerate(zip(record.videos, left_out_text(record), strict=True)):
+            row = vars(video) | {"video": video.path, "deployment": record.name, "left_out": text or None}
+            row |= {name: own[place] for name, own in seconds.items()}
+            rows.append(row | {"start_time": _clock_time(record, video.start_s)})
+    rows += [{"video": path, "status": PASSED_OVER, "message": reason} for path, reason in passed_over.items()]
+    table = pl.DataFrame(rows, schema=VIDEOS).with_columns(pl.col("duration_s", "start_s", *_SECONDS.values()).round(3))
     return table.with_columns(pl.col("duration_s", "width", "height", "frames").replace(0, None))
 
 

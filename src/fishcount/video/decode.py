@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import av
 import numpy as np
@@ -10,10 +11,15 @@ from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
 from fishcount.geometry import Array, Picture, resize, size_within
-from fishcount.video.timeline import MAX_FRAME_PIXELS, Timeline, open_video, packets, stamp_of
+from fishcount.pictures import decode_picture, is_picture
+from fishcount.video.containers import open_video, packets, stamp_of
+from fishcount.video.timeline import MAX_FRAME_PIXELS, Timeline
+from fishcount.video.view import View
 
 _MAX_REORDER = 16
 """No codec stores a frame further than this from its place on screen."""
+_SKIP_BY_PACKET = {"h264", "hevc", "mpeg2video", "mpeg4"}
+"""Decoders that can be told anew for each packet whether to skip. Others keep what they were first told."""
 
 
 @dataclass(frozen=True)
@@ -31,13 +37,18 @@ def read_frames(
 ) -> Iterator[Frame]:
     """Yield the `wanted` frames (ascending indices). Any that cannot be decoded are left out."""
     width, height = size_within(timeline.width, timeline.height, max_pixels)
-    reformatter = VideoReformatter()
+    if is_picture(timeline.path):
+        picture = decode_picture(timeline.path.read_bytes()) if 0 in wanted else None
+        yield from [] if picture is None else [Frame(0, 0.0, resize(picture, width, height))]
+        return
+    reformatter, view = VideoReformatter(), View(width, height, timeline.is_mirrored, timeline.quarter_turns)
+    view = view._replace(width=height, height=width) if view.quarter_turns % 2 else view
     with open_video(timeline.path) as (file, stream):
         stream.codec_context.thread_count = threads
         stream.codec_context.thread_type = "AUTO"
         for run in _runs(timeline, np.asarray(wanted, int), threads):
             for index, frame in _decode_run(timeline, file, stream, run):
-                picture = _upright(reformatter, frame, timeline.quarter_turns, width, height)
+                picture = _shown(reformatter, frame, view)
                 yield Frame(index, float(timeline.times[index]), picture, frame.is_corrupt)
 
 
@@ -57,7 +68,19 @@ def _decode_run(
     if not timeline.stamps_name_frames:
         yield from _counted_run(timeline, file, stream, run)
         return
-    start = int(timeline.keyframes[np.searchsorted(timeline.keyframes, run[0], side="right") - 1])
+    key = int(np.searchsorted(timeline.keyframes, run[0], side="right")) - 1
+    # A stream that refreshes its picture a strip at a time shows nothing for a while after each of its keyframes.
+    for earlier in (0, 1, 3):
+        frames = _stamped_run(timeline, file, stream, run, int(timeline.keyframes[max(key - earlier, 0)]))
+        first = next(frames, None)
+        if (first and first[0] == run[0]) or key <= earlier or earlier == 3:
+            yield from chain([first] if first else [], frames)
+            return
+
+
+def _stamped_run(
+    timeline: Timeline, file: InputContainer, stream: VideoStream, run: Array, start: int
+) -> Iterator[tuple[int, av.VideoFrame]]:
     source = _packets_from(timeline, file, stream, start)
     index_of = dict(zip(timeline.stamps[run].tolist(), run.tolist(), strict=True))
     horizon = timeline.stamps[min(run[-1] + 2 * _MAX_REORDER, len(timeline.stamps) - 1)]
@@ -117,7 +140,8 @@ def _needed(source: Iterator[av.Packet], stream: VideoStream, awaited: set[int],
     for packet in source:
         if packet.pts is not None and packet.pts > horizon:
             return
-        stream.codec_context.skip_frame = "DEFAULT" if packet.pts is None or packet.pts in awaited else "NONREF"
+        if stream.codec_context.name in _SKIP_BY_PACKET:
+            stream.codec_context.skip_frame = "DEFAULT" if packet.pts is None or packet.pts in awaited else "NONREF"
         awaited.discard(packet.pts)
         yield packet
         if not awaited and not stream.codec_context.field_order > 1:
@@ -134,12 +158,11 @@ def _decode(stream: VideoStream, source: Iterator[av.Packet]) -> Iterator[av.Vid
                 continue
 
 
-def _upright(reformatter: VideoReformatter, frame: av.VideoFrame, turns: int, width: int, height: int) -> Picture:
-    if turns % 2:
-        width, height = height, width
+def _shown(reformatter: VideoReformatter, frame: av.VideoFrame, view: View) -> Picture:
+    width, height = view.width, view.height
     if frame.interlaced_frame:
         # The two fields show a moving fish in two places, so keep one.
         picture = resize(reformatter.reformat(frame, format="rgb24").to_ndarray()[::2], width, height)
     else:
         picture = reformatter.reformat(frame, width, height, "rgb24", interpolation="AREA").to_ndarray()
-    return np.ascontiguousarray(np.rot90(picture, turns))
+    return view.oriented(picture)

@@ -1,95 +1,101 @@
-"""Finding when the camera is at rest, from a tiny grey thumbnail of each second."""
+"""Usable time: when the camera is at rest and lit, at which place, and what is left out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from fishcount.geometry import Array, Picture
+from fishcount.arrays import runs
+from fishcount.geometry import Array, Rows
+from fishcount.video.scene import spread
+from fishcount.video.thumbnails import ThumbnailSettings, same_scene
 
-THUMBNAIL = np.dtype([("time_s", "f8"), ("moving", "?"), ("picture", "u1", (18, 32))])
+DARK, MOVING, ELSEWHERE = "dark", "moving", "at another place"
+_VIEWS_OF_REST, _VIEWS_OF_PLACE, _RECENT_PLACES = 5, 20, 8
 
 
 @dataclass(frozen=True)
 class SettleSettings:
-    lag: int = 3
-    """Thumbnails between the two that are compared; a slow descent hardly shows in one second."""
-    sway: int = 3
-    """Pixels of a thumbnail by which a rig may sway and still be at rest."""
-    noise: float = 0.012
-    change: float = 0.25
-    """A pixel has changed if its detail moves by `noise` plus this share of the picture's."""
-    changed_share: float = 0.5
-    """Of the pixels, up to which the scene is the same."""
-    alike: float = 0.62
-    """The correlation from which it is the same but for a sway."""
     shortest_move_s: float = 3.0
     shortest_rest_s: float = 4.0
+    longest_upset_s: float = 120.0
+    """Between two rests at one place, anything shorter than this is a bump or a fish at the lens, and counts."""
+    rival_share: float = 0.25
+    """A place at which the camera stays for this share of its longest stay may be the one that was meant."""
     surely_deployed_s: float = 20 * 60.0
-    """A rest this long counts even if a longer one shows another scene, as when a rig is dragged or night falls."""
+    """A place at which it stays this long counts even if another lasts longer, as when a rig is dragged."""
+    thumbnails: ThumbnailSettings = field(default_factory=ThumbnailSettings)
 
 
-def grey_thumbnail(picture: Picture) -> Array:
-    coarse = cv2.resize(picture, (128, 72), interpolation=cv2.INTER_LINEAR)
-    return cv2.resize(cv2.cvtColor(coarse, cv2.COLOR_RGB2GRAY), (32, 18), interpolation=cv2.INTER_AREA)
+class Settling(NamedTuple):
+    window: tuple[float, float] | None
+    """From when the camera comes to rest to when it is hauled; None if it never rests in the light."""
+    stays: list[tuple[float, float]]
+    """Where several places compete, the start and end of the stay at each."""
+    reasons: Array
+    """For each thumbnail, why its time is left out; empty if it counts."""
 
 
-def mark_moving(thumbnails: Array, settings: SettleSettings) -> None:
-    """A thumbnail is moving if its scene holds neither for the seconds before it nor for those after."""
-    pictures, lag = thumbnails["picture"], min(settings.lag, len(thumbnails) // 2)
-    if lag:
-        holds = [_same_scene(one, other, settings) for one, other in zip(pictures, pictures[lag:], strict=False)]
-        thumbnails["moving"] = ~(np.r_[holds, [False] * lag].astype(bool) | np.r_[[False] * lag, holds].astype(bool))
-
-
-def settled_window(thumbnails: Array, duration_s: float, settings: SettleSettings) -> tuple[float, float] | None:
-    """From when the camera comes to rest to when it is hauled, or None if it never rests."""
-    times = np.append(thumbnails["time_s"], duration_s)
-    rests = _rests(thumbnails, times, settings)
+def settle(thumbnails: Array, times: Array, seconds: Array, settings: SettleSettings) -> Settling:
+    """`times` are the thumbnails' own, and then the footage's end. `seconds` is the footage that each speaks for."""
+    reasons = np.where(thumbnails["dark"], DARK, "").astype(object)
+    lit = np.flatnonzero(~thumbnails["dark"])
+    rests = _rests(thumbnails, seconds, settings)
     if not rests:
-        return None if thumbnails["moving"].sum() >= settings.shortest_move_s else (0.0, duration_s)
-    # A shark that fills the lens, or a bump, splits one rest into several of the same scene.
-    places = [[rests[0]]]
-    for rest in rests[1:]:
-        view = _view(thumbnails, rest[:10])
-        home = next((p for p in places[:-9:-1] if _same_scene(_view(thumbnails, p[-1][-10:]), view, settings)), None)
-        if home is None:
-            places.append(home := [])
-        home.append(rest)
-    lasted = [sum(map(len, place)) for place in places]
-    kept = [
-        place
-        for place, time in zip(places, lasted, strict=True)
-        if time >= min(max(lasted), settings.surely_deployed_s)
-    ]
-    start, end = times[min(place[0][0] for place in kept)], times[max(place[-1][-1] for place in kept) + 1]
-    # A moment's upset at either end is a fish at the lens, not a rig on the move.
-    return (
-        float(start) if start - times[0] >= settings.shortest_move_s else 0.0,
-        float(end) if duration_s - end >= settings.shortest_move_s else duration_s,
-    )
+        is_restless = seconds[thumbnails["moving"]].sum() >= settings.shortest_move_s
+        return Settling(None if is_restless or not len(lit) else _span(lit, times), [], reasons)
+
+    places = _places(thumbnails["picture"], rests, settings.thumbnails)
+    lasted = np.array([seconds[rows].sum() for rows in places])
+    longest = places[int(lasted.argmax())]
+    is_kept = lasted >= min(lasted.max(), settings.surely_deployed_s)
+    is_upset = (lasted < settings.longest_upset_s) & [longest[0] < rows[0] < longest[-1] for rows in places]
+    is_rival = is_kept | ((lasted >= settings.rival_share * lasted.max()) & ~is_upset)
+
+    place_of = np.full(len(thumbnails), -1)
+    for number, rows in enumerate(places):
+        place_of[rows] = number
+    is_home = (place_of >= 0) & is_kept[place_of]
+    counts = is_home.copy()
+    for rows in runs(~is_home):
+        lit_s = seconds[rows][~thumbnails["dark"][rows]].sum()
+        if rows[0] == 0 or rows[-1] == len(thumbnails) - 1:
+            # A moment's upset at either end is a fish at the lens, not a rig on the move.
+            counts[rows] = lit_s < settings.shortest_move_s
+        elif place_of[rows[0] - 1] == place_of[rows[-1] + 1]:
+            counts[rows] = (lit_s < settings.longest_upset_s) | ((place_of[rows] < 0) & ~thumbnails["moving"][rows])
+    reasons[~counts & ~thumbnails["dark"]] = np.where(place_of >= 0, ELSEWHERE, MOVING)[~counts & ~thumbnails["dark"]]
+    stays = [_span(places[number], times) for number in np.flatnonzero(is_rival)]
+    return Settling(_span(np.flatnonzero(reasons == ""), times), stays if len(stays) > 1 else [], reasons)
 
 
-def _rests(thumbnails: Array, times: Array, settings: SettleSettings) -> list[Array]:
-    """The rows of each long enough spell without movement or a cut to another scene."""
-    still, pictures = np.flatnonzero(~thumbnails["moving"]), thumbnails["picture"]
-    goes_on = [b == a + 1 and _same_scene(pictures[a], pictures[b], settings) for a, b in pairwise(still)]
+def _span(rows: Rows, times: Array) -> tuple[float, float]:
+    return float(times[rows[0]]) if rows[0] else 0.0, float(times[rows[-1] + 1])
+
+
+def _rests(thumbnails: Array, seconds: Array, settings: SettleSettings) -> list[Rows]:
+    """The rows of each long enough spell without darkness, movement or a cut to another scene."""
+    still, pictures = np.flatnonzero(~thumbnails["moving"] & ~thumbnails["dark"]), thumbnails["picture"]
+    goes_on = [b == a + 1 and same_scene(pictures[a], pictures[b], settings.thumbnails) for a, b in pairwise(still)]
     spells = np.split(still, np.flatnonzero(np.logical_not(goes_on)) + 1)
-    return [rows for rows in spells if len(rows) and times[rows[-1] + 1] - times[rows[0]] >= settings.shortest_rest_s]
+    return [rows for rows in spells if seconds[rows].sum() >= settings.shortest_rest_s - 1e-3]
 
 
-def _view(thumbnails: Array, rows: Array) -> Array:
-    return np.median(thumbnails["picture"][rows], axis=0)
-
-
-def _same_scene(one: Array, other: Array, settings: SettleSettings) -> bool:
-    """Whether most of the picture is unchanged but for exposure, or all of it is alike but for a sway."""
-    one, other = one.astype(np.float32), other.astype(np.float32)
-    # Only detail counts: light from above makes any two underwater views alike in outline.
-    detail, other_detail = (picture / (cv2.blur(picture, (7, 7)) + 12) for picture in (one + 12, other + 12))
-    least_change = settings.noise + settings.change * min(detail.std(), other_detail.std())
-    if np.mean(np.abs(detail - other_detail) > least_change) < settings.changed_share:
-        return True
-    middle = other_detail[settings.sway : -settings.sway, settings.sway : -settings.sway]
-    return bool(middle.std() > 1e-3 and cv2.matchTemplate(detail, middle, cv2.TM_CCOEFF_NORMED).max() > settings.alike)
+def _places(pictures: Array, rests: list[Rows], settings: ThumbnailSettings) -> list[Rows]:
+    """The rows of all the rests at each place. A night, a bump or a shark at the lens splits a stay into several."""
+    rests_at: list[list[Rows]] = []
+    views_of: list[list[Array]] = []
+    for rest in rests:
+        # One place looks different at dawn and at noon, so any view of a rest may match any earlier one.
+        starts = spread(np.arange(0, max(len(rest) - 9, 1), 10), _VIEWS_OF_REST)
+        views = [np.median(pictures[rest[start : start + 10]], axis=0) for start in starts]
+        for place in reversed(range(len(rests_at))[-_RECENT_PLACES:]):
+            if any(same_scene(known, view, settings) for known in reversed(views_of[place]) for view in views):
+                rests_at[place].append(rest)
+                views_of[place] = list(spread(np.array([*views_of[place], *views]), _VIEWS_OF_PLACE))
+                break
+        else:
+            rests_at.append([rest])
+            views_of.append(views)
+    return [np.concatenate(own) for own in rests_at]

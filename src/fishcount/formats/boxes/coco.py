@@ -29,6 +29,8 @@ class _Named(msgspec.Struct):
     video_id: _Id | None = None
     frame_index: _Frame | None = None
     frame_id: _Frame | None = None
+    annotation_fps: Annotated[float, msgspec.Meta(gt=0)] | None = None
+    """DIVE's: the rate at which a video's frames are numbered here, which need not be its own."""
 
 
 class _Annotation(msgspec.Struct, gc=False):
@@ -86,8 +88,11 @@ def read(path: Path) -> Labels:
 
     schema = {LINE: int, "video": str, "frame": int, "track": int} | dict.fromkeys((*BOX_COLUMNS, "score"), float)
     boxes = pl.DataFrame(rows(), schema | {"species": str}, orient="row")
-    names = (name for name, _ in places.values())
-    labels = Labels.of(path, boxes, names, place="annotations[{}]", coverage=dict(coverage))
+    rates = {videos[str(video.id)]: video.annotation_fps for video in document.videos if video.annotation_fps}
+    rate = pl.col("video").replace_strict(rates, default=None, return_dtype=pl.Float64)
+    boxes = boxes.with_columns(time_s=pl.col("frame") / rate, frame=pl.when(rate.is_null()).then("frame"))
+    names, looked_at = (name for name, _ in places.values()), coverage | {name: 1 / fps for name, fps in rates.items()}
+    labels = Labels.of(path, boxes, names, place="annotations[{}]", coverage=dict(looked_at))
     return labels.or_named() if coverage and labels.videos == (UNNAMED,) else labels.or_frames()
 
 

@@ -8,6 +8,7 @@ from fishcount.formats.counts.manual import DEPLOYMENT, TAXON, ManualCounts, tax
 from fishcount.formats.file_start import FileStart
 from fishcount.formats.results import Results, metadata, warn
 from fishcount.formats.tabular.sheet import read_sheet, write_csv
+from fishcount.formats.tabular.typed import NO
 from fishcount.formats.taxa import Taxon
 from fishcount.species import UNIDENTIFIED
 
@@ -17,7 +18,6 @@ _METADATA = {"deployment": DEPLOYMENT, "successful_count": ()}
 _TEMPLATE = {"opcode": "deployment", "latitude_dd": "latitude", "longitude_dd": "longitude", "date_time": "start_time"}
 _TEMPLATE |= {name: name for name in ("site", "location", "status", "depth_m", "successful_count", "successful_length")}
 _TEMPLATE |= {name: name for name in ("observer_count", "observer_length")}
-_NO = ["no", "n", "false", "0"]
 
 
 def recognises_count(start: FileStart) -> bool:
@@ -42,7 +42,7 @@ def read_metadata(path: Path) -> ManualCounts:
     sheet = read_sheet(path, _METADATA, list(_METADATA))
     names, said = sheet.filled("deployment"), sheet.text("successful_count").str.to_lowercase()
     was_counted = said.is_in(["yes", "y", "true", "1"])
-    return ManualCounts(path, None, names.filter(was_counted).to_list(), names.filter(said.is_in(_NO)).to_list())
+    return ManualCounts(path, None, names.filter(was_counted).to_list(), names.filter(said.is_in(NO)).to_list())
 
 
 def write(results: Results, folder: Path) -> None:
@@ -76,7 +76,7 @@ def write(results: Results, folder: Path) -> None:
     no_offset = ~given["date_time"].str.contains(r"T.*[+-]\d\d:\d\d$")
     warn("date_time lacks its time or its offset from UTC for", given["opcode"].filter(no_offset).to_list())
     is_whole = pl.lit(tables.deployments["analysis_status"] == "ok")
-    is_refused = pl.col("successful_count").str.to_lowercase().is_in(_NO).fill_null(False)
+    is_refused = pl.col("successful_count").str.to_lowercase().is_in(NO).fill_null(False)
     given = given.with_columns(
         successful_count=pl.when(is_whole & ~is_refused).then(pl.lit("Yes")).otherwise(pl.lit("No")),
         successful_length=pl.col("successful_length").fill_null("No"),

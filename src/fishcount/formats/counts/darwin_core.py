@@ -59,12 +59,14 @@ def write(results: Results, path: Path) -> None:
         samplingProtocol=pl.lit("fixed-camera underwater video"),
         eventRemarks=pl.Series([_remarks(status, unnamed.get(name)) for name, status in states], dtype=pl.String),
     )
-    complete = {name for name, status in states if status == "ok" and name not in unnamed}
+    complete = {name for name, status in states if status == "ok" and name not in unnamed} & set(tables.vouched_for)
     rows = list(_occurrences(results, tables, complete))
     occurrences = pl.DataFrame(rows, dict.fromkeys(_OCCURRENCE, pl.String))
     names = occurrences["verbatimIdentification"].unique().sort().to_list()
     warn("The species table gives no scientific name for", [name for name in names if not results.taxa.get(name)])
     warn("Unidentified fish are not occurrences, and rule out absences, in", list(unnamed))
+    unreviewed = [name for name, _ in states if name not in tables.vouched_for]
+    warn("No absences are written, as nobody has watched or fully checked", unreviewed)
     warn("Before publishing, add to eml.xml", ["creator", "contact", "licence"])
     members = {"meta.xml": _meta(events, occurrences), "eml.xml": _eml(results)}
     members |= {"event.txt": _text_of(events), "occurrence.txt": _text_of(occurrences)}
@@ -140,7 +142,8 @@ def _meta(events: pl.DataFrame, occurrences: pl.DataFrame) -> str:
 def _eml(results: Results) -> str:
     what = (
         "Fish counted automatically in fixed-camera underwater video. Each quantity is MaxN, the most fish of one "
-        "species in one frame. An absence says that the model could name the species and left no fish unnamed."
+        "species in one frame. An absence says that a person watched or checked the deployment, and that no "
+        "fish in it was left unnamed."
     )
     how = "; ".join(f"{item}: {value}" for item, value in results.about.items())
     dataset = E.dataset(E.title(printable(results.name)), E.abstract(E.para(what), E.para(printable(how))))

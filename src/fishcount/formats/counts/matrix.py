@@ -6,11 +6,13 @@ from pathlib import Path
 import polars as pl
 
 from fishcount.formats.counts.manual import MAX_N, ManualCounts
-from fishcount.formats.deployments import COLUMNS as DEPLOYMENT_COLUMNS
+from fishcount.formats.deployment_headers import COLUMNS as DEPLOYMENT_COLUMNS
 from fishcount.formats.file_start import FileStart
 from fishcount.formats.results import Results, Tables, warn
 from fishcount.formats.tabular.sheet import LINE, TOTAL, read_sheet, write_csv
 from fishcount.species import UNIDENTIFIED
+
+_STATUS = "analysis_status"
 
 
 def recognises(start: FileStart) -> bool:
@@ -26,18 +28,23 @@ def read(path: Path) -> ManualCounts:
     columns = (
         pl.DataFrame({"deployment": names, "species": species, "max_n": sheet.tallies(species)}, MAX_N)
         for species in sheet.cells.drop(LINE, "deployment").columns
-        if not re.match(TOTAL, species)
+        if not re.match(TOTAL, species) and species != _STATUS
     )
     return ManualCounts(path, pl.concat([MAX_N.to_frame(), *columns]).filter(pl.col("max_n") > 0), names.to_list())
 
 
 def matrix_of(tables: Tables) -> pl.DataFrame:
-    """Without the deployments that cannot show an absence, as vegan takes no blanks."""
+    """Without the deployments that cannot show an absence, as vegan takes no blanks.
+
+    If any is partial, a last column says which.
+    """
     names = [name for name in tables.deployments["deployment"] if name in tables.nameable]
     species = dict.fromkeys([*tables.counts["species"].filter(tables.counts["species"] != UNIDENTIFIED), UNIDENTIFIED])
     max_n = {(name, one): count for name, one, count in tables.counts.select(MAX_N.names()).iter_rows()}
     columns = (pl.Series(one, [max_n.get((name, one), 0) for name in names], pl.Int64) for one in species)
-    return pl.DataFrame([pl.Series("deployment", names, pl.String), *columns])
+    matrix = pl.DataFrame([pl.Series("deployment", names, pl.String), *columns])
+    status = tables.deployments.filter(pl.col("deployment").is_in(names))[_STATUS]
+    return matrix if (status == "ok").all() else matrix.with_columns(status)
 
 
 def write(results: Results, path: Path) -> None:

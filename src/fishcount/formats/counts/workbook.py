@@ -16,7 +16,9 @@ _TEXT_STAYS_TEXT = {"strings_to_formulas": False, "strings_to_urls": False}
 def write(results: Results, path: Path) -> None:
     tables = results.tables()
     sheets = {"counts": tables.counts, "matrix": matrix_of(tables), "deployments": tables.deployments}
-    sheets |= {"videos": tables.videos} | ({"passage": tables.passage} if len(tables.passage) else {})
+    sheets |= {"videos": tables.videos} | (
+        {"passage": tables.passage, "crossings": tables.crossings} if len(tables.passage) else {}
+    )
     sheets["about"] = pl.DataFrame({"item": list(results.about), "value": list(results.about.values())})
     if long := [name for name, table in sheets.items() if len(table) > _MAX_ROWS]:
         raise FishcountError(f"{long[0]} has more rows than a worksheet holds; use {long[0]}.csv in the survey")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Any, NamedTuple, NoReturn
 
@@ -34,6 +34,8 @@ class Sheet:
     """Empty for all but text."""
     above: str = ""
     """The titles and comments above a table without a header."""
+    headers: Mapping[str, str] = field(default_factory=dict)
+    """Each column's header as it was typed."""
 
     def __contains__(self, column: str) -> bool:
         return column in self.cells.columns
@@ -229,7 +231,8 @@ def _under_header(path: Path, cells: pl.DataFrame, header: list[str], separator:
     for beyond in places[len(header) :]:
         for line in cells.filter(pl.col(beyond).is_not_null())[LINE].head(1):
             raise FormatError(f"{path}: line {line} has more cells than the header; quote any that holds {separator!r}")
-    return Sheet(path, cells.select(LINE, *named).rename(named), separator)
+    typed = {name: cell or name for name, cell in zip(header, top, strict=False) if name}
+    return Sheet(path, cells.select(LINE, *named).rename(named), separator, headers=typed)
 
 
 def write_csv(table: pl.DataFrame, path: Path | IO[bytes], **how: Any) -> None:

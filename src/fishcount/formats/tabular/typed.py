@@ -8,6 +8,7 @@ from dateutil import parser
 from fishcount.formats.tabular.grid import is_zip
 from fishcount.formats.tabular.sheet import Sheet
 
+NO = ["no", "n", "false", "0"]
 _NUMBER = r"\d+(?:[.,]\d+)?"
 _UNITS = {"h": 3600, "m": 60, "s": 1}
 _MIDNIGHT = " 00:00:00"
@@ -18,21 +19,23 @@ _SHEET_EPOCH = r"^(?:1899-12-3[01]|1900-01-00|1904-01-01)[ T]"
 """A spreadsheet stores a bare time as one on its first day."""
 
 
-def seconds(sheet: Sheet, column: str, unit_s: float | None) -> list[float | None]:
+def seconds(sheet: Sheet, column: str, unit_s: float | None, is_clock: bool = False) -> list[float | None]:
     """Numbers in the column's unit, or 12:30 (minutes and seconds), 1:02:30, "5 min" and "1 h 30 min".
 
-    Without a unit, a bare number could be minutes or seconds. So could 1:05, unless the column also has such as 65:00.
+    Without a unit, a bare number could be minutes or seconds. So could 1:05, unless the column also has such as 65:00,
+    or its header says that it is a clock of minutes and seconds.
     """
     texts = sheet.text(column).str.replace(_SHEET_EPOCH, "")
     is_spelt = texts.str.contains(r"(?i):|\d\s*[hms]").fill_null(False)
     plain = iter(sheet.where(~is_spelt).numbers(column) * (unit_s or 1))
     values = [_spelt_seconds(text) if spelt else next(plain) for text, spelt in zip(texts, is_spelt, strict=True)]
-    has_minutes_first = texts.str.contains(r":.*:|^(2[4-9]|[3-9]\d|\d{3,}):").any()
+    has_minutes_first = is_clock or texts.str.contains(r":.*:|^(2[4-9]|[3-9]\d|\d{3,}):").any()
+    name = column.removesuffix("_clock")
     for row, (text, value) in enumerate(zip(texts, values, strict=True)):
         if (is_spelt[row] and value is None) or not 0 <= (value or 0) < _MAX_SECONDS:
             sheet.fail(row, column, "is not a time such as 90, 1:30 or 0:01:30")
         if value and not unit_s and (not is_spelt[row] or (":" in text and not has_minutes_first)):
-            sheet.fail(row, column, f"has no clear unit; call the column {column}_s or {column}_min, or write 0:05:00")
+            sheet.fail(row, column, f"has no clear unit; call the column {name}_s or {name}_min, or write 0:05:00")
     return values
 
 

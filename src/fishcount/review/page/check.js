@@ -39,6 +39,7 @@ function keys() {
   const step = (by) => () => go({ frame_row: within(data.frame_row + by, 0, data.frames - 1) });
   const peak = data.peaks[(data.peaks.findIndex(({ frame_row }) => frame_row === data.frame_row) + 1) % data.peaks.length];
   return frame.keys(["Enter", "Confirm", confirm], [
+    ["W", "Watched it all", () => act("watched", { site: data.site })],
     ["m", "Peak", !!peak && (() => go({ frame_row: peak.frame_row }))],
     ["ArrowDown", "Skip", turn(1)],
     ["ArrowUp", "", turn(-1)],
@@ -47,6 +48,14 @@ function keys() {
     [",", "", step(-1)],
     [".", "", step(1)],
   ]);
+}
+
+function stays() {
+  const choose = (stay) => act("stay", { site: data.site, stay }, () => show(check, { site: data.site }));
+  const row = ({ start_s, end_s, frame_row, chosen }, stay) =>
+    h("p", {}, `${clock(start_s)} to ${clock(end_s)} `, h("button", click(() => go({ frame_row })), "Look"), " ",
+      chosen ? "✓ counted" : h("button", click(() => choose(stay)), "Count this"));
+  return h(".note.stays", {}, "The camera rests at different places. Which one counts?", data.stays.map(row));
 }
 
 function deployment() {
@@ -61,6 +70,7 @@ function deployment() {
     h(".pager", {}, h("small", {}, `Deployment ${data.site + 1} of ${survey.sites}`),
       arrow("‹", "Previous deployment: [", visit(data.site - 1)), arrow("›", "Next deployment: ]", visit(data.site + 1))),
     h("h2", {}, data.deployment),
+    data.stays.length > 0 && stays(),
     h("ul.scrolls", {}, data.counts.map(row)),
     !data.counts.length && h("p.quiet", {}, "No fish were found here."),
     isMostlyUnnamed && h("p.note", {}, "Most fish here have no name. It is quickest to name a few groups in the Gallery, then Teach."));

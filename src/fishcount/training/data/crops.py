@@ -17,8 +17,8 @@ from fishcount.species import NOT_FISH, UNIDENTIFIED, spellings
 from fishcount.training.data.sources import CROWD, Material
 from fishcount.training.data.specimens import fish_in_crop
 from fishcount.video.decode import read_frames
+from fishcount.video.indexing import read_timeline
 from fishcount.video.scene import spread
-from fishcount.video.timeline import read_timeline
 
 NO_CLIP = -1
 

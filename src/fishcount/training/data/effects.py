@@ -7,6 +7,7 @@ from fishcount.detect.motion import Light, Moment, motion_planes
 from fishcount.geometry import Array, Picture, centres
 from fishcount.pictures import overlay
 from fishcount.training.data.augment import add_noise, log_uniform, oval, random_water
+from fishcount.training.data.views import Showing
 
 
 def add_motion(moment: Moment, boxes: Array, hovers: bool, rng: np.random.Generator) -> None:
@@ -71,8 +72,8 @@ def add_distractions(moment: Moment, rng: np.random.Generator) -> None:
             cv2.multiply(picture, cv2.resize(coarse, (width, height), interpolation=cv2.INTER_CUBIC), picture, 1 / 128)
 
 
-def photograph(moment: Moment, thumbnails: Moment, is_alone: bool, rng: np.random.Generator) -> Array:
-    """The motion planes of a moment seen through other water and another camera. A still alone has no motion."""
+def photograph(moment: Moment, thumbnails: Moment, showing: Showing, rng: np.random.Generator) -> Array:
+    """The motion planes of a moment seen through other water and another camera."""
     water = random_water(rng, cast=0.16, grey=0.15)
     if rng.random() < 0.15:
         water = water[rng.permutation(3)]
@@ -86,6 +87,7 @@ def photograph(moment: Moment, thumbnails: Moment, is_alone: bool, rng: np.rando
     noise = light.contrast * log_uniform(rng, 0.004, 0.04)
     pictures = [add_noise(p, noise * share, rng) for p, share in zip(pictures, (1, 0.4, 1, 1), strict=True)]
     mean, contrast = light.mean + rng.normal(0, 0.15 * light.contrast), light.contrast * log_uniform(rng, 0.7, 1.4)
-    if is_alone:
-        return motion_planes(Moment(*pictures[:1] * 4), Light(mean, contrast, np.ones(3)))
-    return motion_planes(Moment(*pictures), Light(mean, contrast, light.gains))
+    # In counting, a still stands in for the pictures that it lacks, so it differs from those in nothing.
+    own = {"alone": 1, "time-lapse": 2}.get(showing, 4)
+    gains = np.where(np.arange(1, 4) < own, light.gains, 1)
+    return motion_planes(Moment(*pictures[:own], *pictures[:1] * (4 - own)), Light(mean, contrast, gains))

@@ -13,9 +13,9 @@ from fishcount.pictures import is_picture, read_picture
 from fishcount.training.data.sources import Clip
 from fishcount.video.decode import read_frames
 from fishcount.video.files import natural_order
+from fishcount.video.indexing import read_timeline
 from fishcount.video.scene import median_picture, spread
 from fishcount.video.stills import scene_fingerprint, scene_neighbours
-from fishcount.video.timeline import read_timeline
 
 _STORED_PIXELS = 960 * 544
 _MAX_FRAMES = 1200

@@ -22,7 +22,7 @@ class FishPaster:
                 by_group[specimen.group, specimen.species].append(specimen)
         self._groups = [group for group in by_group.values() if len(group) > 2]
 
-    def paste(self, moment: Moment, taken: Array, count: int, has_motion: bool, rng: np.random.Generator) -> Array:
+    def paste(self, moment: Moment, taken: Array, count: int, rng: np.random.Generator) -> Array:
         """Add up to `count` fish of one kind, close together but on none of the boxes `taken`. Returns their boxes."""
         if not self._groups:
             return np.empty((0, 4))
@@ -45,9 +45,8 @@ class FishPaster:
             if kind != "has left":
                 step = heading * (length * log_uniform(rng, 0.03, 0.6) if kind == "swims" else 1)
                 overlay(moment.frame, sprite, *corner)
-                if has_motion:
-                    overlay(moment.before, sprite, *(corner - step).astype(int))
-                    overlay(moment.after, sprite, *(corner + step * rng.uniform(0.3, 1.3)).astype(int))
+                overlay(moment.before, sprite, *(corner - step).astype(int))
+                overlay(moment.after, sprite, *(corner + step * rng.uniform(0.3, 1.3)).astype(int))
                 boxes = np.vstack([boxes, box])
         return boxes
 

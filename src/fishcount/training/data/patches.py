@@ -85,7 +85,7 @@ class PatchMaker:
         is_rated = source.clarity and showing == "video" and 0.7 < view.zoom.mean() < 1.45
         if not is_rated:
             count = int(rng.integers(6, 30)) if rng.random() < 0.04 else int(rng.random() < 0.2)
-            boxes = np.vstack([boxes, self._paster.paste(moment, boxes, count, showing != "time-lapse", rng)])
+            boxes = np.vstack([boxes, self._paster.paste(moment, boxes, count, rng)])
         seen = clip(boxes, width, height)
         is_sure = (areas(seen) > 0.2 * areas(boxes)) & (seen[:, 2:].min(axis=1) > 2) & (areas(seen) > _SMALLEST_SIDE**2)
         large = seen[is_sure & (seen[:, 2:].max(axis=1) > 50)]
@@ -96,7 +96,7 @@ class PatchMaker:
 
         for box in np.vstack([clip(unsure, width, height), seen[~is_sure]]):
             _mark_unknown(is_water, box)
-        return Patch(photograph(moment, thumbnails, showing == "alone", rng), seen[is_sure], is_water, is_rated)
+        return Patch(photograph(moment, thumbnails, showing, rng), seen[is_sure], is_water, is_rated)
 
 
 def _worth(footage: Footage) -> float:

@@ -103,6 +103,4 @@ def cut_moment(
         others = [footage.neighbours[row] for row in rows]
     patches, thumbnails = cut_all(others)
     moment, small = moment_of_still(patches, thumbnails), moment_of_still(thumbnails, thumbnails)
-    if showing != "time-lapse":
-        moment, small = (whole._replace(before=whole.frame, after=whole.frame) for whole in (moment, small))
     return Moment(*(picture.copy() for picture in moment)), small

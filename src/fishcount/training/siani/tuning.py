@@ -22,8 +22,8 @@ from fishcount.species import NOT_FISH
 from fishcount.training.data.sources import CROWD, Clip, gather
 from fishcount.training.recipe import Source
 from fishcount.video.decode import Frame, read_frames
-from fishcount.video.scene import sample_scene, spread
-from fishcount.video.timeline import read_timeline
+from fishcount.video.indexing import read_timeline
+from fishcount.video.scene import spread
 
 STRETCH_S = STAGES.chunks.chunk_s
 _MOST_STRETCHES = 60
@@ -139,9 +139,9 @@ def _stretches_of(clip: Clip, most_stretches: int, most_pixels: int, max_pixels:
     for minute in minutes:
         wanted = spread(scored[minute_of == minute], max(1, most_frames // len(minutes)))
         if decoded := list(read_frames(timeline, wanted, max_pixels=max_pixels)):
-            scene = sample_scene(
-                timeline, (minute + 0.5) * STRETCH_S, STAGES.chunks.scene_pictures, max_pixels, STAGES.chunks.scene_s
-            )
+            around = timeline.frames_around((minute + 0.5) * STRETCH_S, STAGES.chunks.scene_s)
+            shots = read_frames(timeline, spread(around, STAGES.chunks.scene_pictures), max_pixels=max_pixels)
+            scene = [frame.picture for frame in shots]
             shown = boxes.filter(pl.col("frame").is_in([frame.index for frame in decoded]))
             scale = decoded[0].picture.shape[1] / timeline.width
             yield _Stretch(decoded, scene, shown.select("frame", pl.col(BOX_COLUMNS) * scale))

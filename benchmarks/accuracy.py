@@ -96,6 +96,11 @@ def noaa(given: argparse.Namespace) -> None:
     show("NOAA boxes given a name", elsewhere(given, "noaa", "NOAA").select(IS_NAMED.mean()).item())
 
 
+def stills(given: argparse.Namespace) -> None:
+    elsewhere(given, "ozfish", "OzFish")
+    elsewhere(given, "kelp", "Kelp")
+
+
 def fishway(given: argparse.Namespace) -> None:
     survey = counted(given, "fishway", [p for p in sorted(given.data.glob("fishway/*.mp4")) if p.stem[-8:] >= "15"])
     seen = {name[-8:]: fish != 0 for name, fish in survey.deployments.select("deployment", "all_fish_max_n").rows()}
@@ -105,7 +110,7 @@ def fishway(given: argparse.Namespace) -> None:
     show("Fishway boxes given a name", survey.boxes.select(IS_NAMED.mean()).item())
 
 
-PARTS = {part.__name__: part for part in (reef, species, deepfish, noaa, fishway)}
+PARTS = {part.__name__: part for part in (reef, species, deepfish, noaa, stills, fishway)}
 
 if __name__ == "__main__":
     parser = parser_for(__doc__, PARTS)

@@ -22,10 +22,9 @@ from fishcount.training.recipe import Source
 from fishcount.training.siani.examples import Examples, collect
 from fishcount.training.siani.svms import Kernel, fit_combiner
 from fishcount.training.siani.train import Lesson, train_siani
-from fishcount.training.siani.tuning import SCENE_PICTURES, STRETCH_S
+from fishcount.training.siani.tuning import STRETCH_S, scene_of_stretch
 from fishcount.video.decode import read_frames
 from fishcount.video.indexing import read_timeline
-from fishcount.video.scene import sample_scene
 from fishcount.video.timeline import MAX_FRAME_PIXELS
 
 DETECTING = ("detect/foreground.py", "detect/fast.py", "detect/backproj.py", "detect/gmm.py")
@@ -73,7 +72,7 @@ class Experiments:
                 timeline = read_timeline(clip.path)
                 minute_of = timeline.times // STRETCH_S
                 for minute in np.unique(minute_of):
-                    scene = sample_scene(timeline, (minute + 0.5) * STRETCH_S, SCENE_PICTURES, MAX_FRAME_PIXELS)
+                    scene = scene_of_stretch(timeline, minute, MAX_FRAME_PIXELS)
                     for frame, boxes in finder.detect(
                         read_frames(timeline, np.flatnonzero(minute_of == minute)), scene
                     ):

@@ -17,6 +17,7 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
+import av
 import numpy as np
 import psutil
 from playwright.sync_api import Page, sync_playwright
@@ -51,8 +52,26 @@ UNTIL_DRAWN = """() => {
 }"""
 
 
-def plant(folder: Path, video: Path, deployments: int, tracks: int) -> Survey:
-    store, rng = Store(folder), np.random.default_rng(0)
+def looped(clip: Path, folder: Path) -> Path:
+    """The clip's packets over and over, until there is a frame for each of a deployment's."""
+    path, written = folder / f"looped{clip.suffix}", 0
+    with av.open(path, "w") as output:
+        with av.open(clip) as source:
+            stream = output.add_stream_from_template(source.streams.video[0])
+        shift = 0
+        while written < FRAMES:
+            with av.open(clip) as source:
+                packets = [packet for packet in source.demux(video=0) if packet.size]
+            stamps = sorted(packet.pts for packet in packets)
+            for packet in packets:
+                packet.pts, packet.dts, packet.stream = packet.pts + shift, packet.dts + shift, stream
+                output.mux(packet)
+            shift, written = shift + 2 * stamps[-1] - stamps[-2] - stamps[0], written + len(packets)
+    return path
+
+
+def plant(folder: Path, clip: Path, deployments: int, tracks: int) -> Survey:
+    store, rng, video = Store(folder), np.random.default_rng(0), looped(clip, folder)
     model, index = store.keep_model(Model.load()), store.path_of("index", index_name(video))
     tasks.index_video(1, video, index)
     source = Video(str(video), **index_summary(index), stat=[video.stat().st_size], index=index.stem)
@@ -60,7 +79,7 @@ def plant(folder: Path, video: Path, deployments: int, tracks: int) -> Survey:
     portrait = np.frombuffer(encode_jpeg(picture[:84, :112].copy()), np.uint8)
     save_arrays(store.path_of("chunk", "clip"), portraits=portrait, portrait_starts=[0, len(portrait)])
     frames = np.zeros(FRAMES, FRAME)
-    frames["frame"], frames["time_s"], frames["span_s"] = np.arange(FRAMES) % source.frames, np.arange(FRAMES) / 5, 0.2
+    frames["frame"], frames["time_s"], frames["span_s"] = np.arange(FRAMES), np.arange(FRAMES) / 5, 0.2
     looks = model.head.weights[[model.head.classes.index(name) for name in model.species]]
     looks, records = looks / np.linalg.norm(looks, axis=1, keepdims=True), []
     for name in (f"site {number:04}" for number in range(deployments)):

@@ -23,11 +23,11 @@ from fishcount.training.data.sources import gather
 from fishcount.training.recipe import Source
 from fishcount.training.siani.examples import collect
 from fishcount.training.siani.train import SUBMITTED
-from fishcount.training.siani.tuning import SCENE_PICTURES
+from fishcount.training.siani.tuning import scene_of_stretch
 from fishcount.video.decode import read_frames
 from fishcount.video.files import find_videos
 from fishcount.video.indexing import read_timeline
-from fishcount.video.scene import sample_scene, spread
+from fishcount.video.scene import spread
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -58,7 +58,7 @@ def time_detectors(folder: Path) -> None:
     for video in spread(np.array(find_videos([folder])), 6):
         timeline = read_timeline(video)
         frames = list(read_frames(timeline, timeline.frames_at(None)[:300], max_pixels=fast.max_pixels))
-        clips.append((frames, sample_scene(timeline, 0, SCENE_PICTURES, fast.max_pixels)))
+        clips.append((frames, scene_of_stretch(timeline, 0, fast.max_pixels)))
 
     def masks() -> None:
         for frames, _ in clips:

@@ -255,3 +255,9 @@ def test_one_name_in_two_campaigns_is_two_deployments(tmp_path):
 def test_one_name_on_rows_that_contradict_each_other_is_refused(tmp_path, column, cells):
     with pytest.raises(FormatError, match=r"lines 2 and 3 differ in .*give each its own name"):
         read(tmp_path, ["deployment", "file", column], ["G", "MAH00009", cells[0]], ["G", "MAH00010", cells[1]])
+
+
+@pytest.mark.parametrize("again", ["RÉCIF", "Re\u0301cif", "Récif.", "\uff32écif"])
+def test_a_name_typed_a_little_differently_on_its_second_row_is_one_deployment(tmp_path, again):
+    found = read(tmp_path, ["deployment", "file"], ["Récif", "MAH00009"], [again, "MAH00010"])
+    assert [(row.name, len(row.videos)) for row in found] == [("Récif", 2)]

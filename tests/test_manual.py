@@ -22,6 +22,9 @@ def desk(tmp_path, monkeypatch):
     clips += [f"baited/drop-{drop}/{side}/GX010001.MP4" for drop in (1, 2) for side in ("left", "right")]
     for seed, clip in enumerate(clips):
         shoot(tmp_path / clip, [crossing(end=2)], 2, seed=seed)
+    (tmp_path / "stills").mkdir()
+    for number in range(3):
+        (tmp_path / "stills" / f"{number}.jpg").write_bytes(encode_jpeg(np.full((120, 160, 3), 90 + number, np.uint8)))
     for species in (HUMBUG, CLOWN):
         (folder := tmp_path / "crops" / species).mkdir(parents=True)
         for beat in range(4):

@@ -8,6 +8,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import polars as pl
+
 from fishcount.errors import FormatError
 from fishcount.formats.deployment_headers import COLUMNS, TIMES, UNITS, check_headers, columns_note, words_of
 from fishcount.formats.finder import Finder
@@ -76,7 +78,7 @@ def _with_camera_files(sheet: Sheet) -> Sheet:
 def _rows_by_deployment(sheet: Sheet) -> dict[tuple[str, str, str | None], list[int]]:
     """By name, name as typed, and the campaign if that is needed to tell it from a namesake."""
     column = next((name for name in sheet.cells.columns if column_key(name) in _CAMPAIGNS), "")
-    keys = list(zip(sheet.filled("deployment"), sheet.text(column), strict=True))
+    keys = list(zip(_as_first_spelled(sheet.filled("deployment")), _as_first_spelled(sheet.text(column)), strict=True))
     campaigns = Counter(name for name, campaign in set(keys) if campaign)
     rows_of = defaultdict(list)
     for row, (name, campaign) in enumerate(keys):
@@ -84,6 +86,12 @@ def _rows_by_deployment(sheet: Sheet) -> dict[tuple[str, str, str | None], list[
             sheet.fail(row, column, f"must say which {name!r} this is")
         rows_of[(f"{campaign}/{name}", name, campaign) if campaigns[name] > 1 else (name, name, None)].append(row)
     return rows_of
+
+
+def _as_first_spelled(names: pl.Series) -> list[Any]:
+    """`Weir` on one row and `weir.` on the next are one name."""
+    keys, first = names.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end("."), dict[str, str]()
+    return [first.setdefault(key, name) for key, name in zip(keys, names, strict=True)]
 
 
 def _times_of_rows(sheet: Sheet, cells: list[str | None], rows: list[int]) -> dict[int, str]:

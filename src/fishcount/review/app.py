@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import importlib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -100,6 +101,8 @@ async def next_check(session: Session, site: int = 0, species: str | None = None
 
 @_routes.get("/api/audit")
 async def audit(session: Session) -> Response:
+    # Her first answer needs this for its interval, and it loads while she looks at the frame.
+    asyncio.get_running_loop().run_in_executor(None, importlib.import_module, "scipy.stats")
     return JSONResponse(frames.audit_view(session))
 
 

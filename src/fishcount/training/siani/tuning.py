@@ -24,6 +24,7 @@ from fishcount.training.recipe import Source
 from fishcount.video.decode import Frame, read_frames
 from fishcount.video.indexing import read_timeline
 from fishcount.video.scene import spread
+from fishcount.video.timeline import Timeline
 
 STRETCH_S = STAGES.chunks.chunk_s
 _MOST_STRETCHES = 60
@@ -125,6 +126,13 @@ def _stretches(sources: Sequence[Source], max_pixels: int) -> Iterator[_Stretch]
         yield from _stretches_of(clips[number], _MOST_STRETCHES // len(chosen), _MOST_PIXELS // len(chosen), max_pixels)
 
 
+def scene_of_stretch(timeline: Timeline, stretch: int, max_pixels: int) -> list[Picture]:
+    """The pictures from which `count` makes the background of a video's first, second or later stretch."""
+    around = timeline.frames_around((stretch + 0.5) * STRETCH_S, STAGES.chunks.scene_s)
+    frames = read_frames(timeline, spread(around, STAGES.chunks.scene_pictures), max_pixels=max_pixels)
+    return [frame.picture for frame in frames]
+
+
 def _stretches_of(clip: Clip, most_stretches: int, most_pixels: int, max_pixels: int) -> Iterator[_Stretch]:
     timeline = read_timeline(clip.path)
     most_frames = most_pixels // min(max_pixels, timeline.width * timeline.height)
@@ -139,9 +147,7 @@ def _stretches_of(clip: Clip, most_stretches: int, most_pixels: int, max_pixels:
     for minute in minutes:
         wanted = spread(scored[minute_of == minute], max(1, most_frames // len(minutes)))
         if decoded := list(read_frames(timeline, wanted, max_pixels=max_pixels)):
-            around = timeline.frames_around((minute + 0.5) * STRETCH_S, STAGES.chunks.scene_s)
-            shots = read_frames(timeline, spread(around, STAGES.chunks.scene_pictures), max_pixels=max_pixels)
-            scene = [frame.picture for frame in shots]
+            scene = scene_of_stretch(timeline, minute, max_pixels)
             shown = boxes.filter(pl.col("frame").is_in([frame.index for frame in decoded]))
             scale = decoded[0].picture.shape[1] / timeline.width
             yield _Stretch(decoded, scene, shown.select("frame", pl.col(BOX_COLUMNS) * scale))

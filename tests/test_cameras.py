@@ -111,3 +111,14 @@ def test_small_video_is_analysed_whole_and_large_at_five_frames_a_second(drive):
     settings = drive[1].settings
     assert (settings.rate_for(640 * 480), settings.rate_for(1280 * 720)) == (None, 5)
     assert len(drive[1].tracks("ntsc").analysis.frames) == 60
+
+
+@pytest.mark.parametrize("name", ["boxed.mp4", "boxed"])
+def test_an_exported_video_among_the_footage_is_not_counted_as_footage(tmp_path, name):
+    shoot(tmp_path / "reef" / "dive.mp4", [crossing(end=1)], 1)
+    fishcount.export(fishcount.count(tmp_path / "reef", tmp_path / "out"), "video", tmp_path / "reef" / name)
+    videos = fishcount.count(output=tmp_path / "out").videos
+    assert {Path(path).name: status for path, status in videos.select("video", "status").rows()} == {
+        "dive.mp4": "ok",
+        name: "passed over",
+    }

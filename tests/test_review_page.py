@@ -14,8 +14,11 @@ import psutil
 import pytest
 from filming import CLOWN, HUMBUG, plant_survey, shoot
 from test_review import COD, LING, hover, shoal
+from test_settling import on_the_move
+from test_usable_time import counted, stay
 
 from fishcount import Survey
+from fishcount.corrections.deployments import watched
 from fishcount.corrections.log import append_action
 from fishcount.corrections.make import marks_for
 from fishcount.corrections.marks import Action
@@ -210,3 +213,19 @@ def test_an_unplaced_correction_is_announced_shown_and_placed(open_tab, survey, 
         expect(page.locator("#view")).to_have_text("Every correction is in force.")
         expect(page.locator("#progress")).not_to_contain_text("not placed")
     assert dict(Survey(survey.path).boxes.group_by("species").len().iter_rows()) == {COD: 8, CLOWN: 5}
+
+
+@pytest.mark.usefixtures("workers")
+def test_a_stay_is_looked_at_chosen_and_marked_as_watched(open_tab, tmp_path):
+    survey, _ = counted(tmp_path, [*stay(3, 12, place=1), *on_the_move(5, 1), *stay(1, 9)])
+    with serving(survey) as (_, address):
+        page = open_tab(address)
+        page.get_by_role("button", name="Look").last.click()
+        expect(page.locator(".heading")).to_contain_text("0 in this frame")  # That stay does not count yet.
+        page.get_by_role("button", name="Count this").last.click()
+        expect(page.locator(".stays")).to_contain_text("counted")
+        expect(page.locator(".heading")).to_contain_text("1 in this frame")
+        press(page, "Shift+W")
+    survey = Survey(survey.path)
+    assert survey.deployments.select("analysis_status", "start_s", "all_fish_max_n").row(0) == ("ok", 17, 1)
+    assert watched(survey.records.values(), survey.corrections.actions) == {"a"}

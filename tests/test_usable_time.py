@@ -113,8 +113,8 @@ def test_a_longer_stay_wins_though_it_has_fewer_frames():
 def test_a_drop_that_is_marked_as_unsuccessful_does_not_fail_the_run(tmp_path, capsys):
     counted(tmp_path, stay(1, 2))
     for said, status in (("No", 0), ("Yes", 1)):
-        (tmp_path / "drops.csv").write_text(f"opcode,successful_count\na,Yes\nlost,{said}\n")
+        (tmp_path / "drops.csv").write_text(f"opcode,successful_count,bait\na,Yes,squid\nlost,{said},\n")
         assert run(["count", "-o", str(tmp_path / "out"), "--deployments", str(tmp_path / "drops.csv")]) == status
     said = capsys.readouterr().out
     assert "marks as unsuccessful: 1, as lost" in said
-    assert "understood: opcode as deployment. Only copied: successful_count." in said
+    assert "understood: opcode as deployment, successful_count. Only copied: bait." in said

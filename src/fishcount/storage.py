@@ -14,6 +14,8 @@ import numpy as np
 
 from fishcount.errors import DamagedError, FishcountError
 
+RECEIPT = ".fishcount-export"
+"""Lies in an exported folder, or beside an exported file after its name, and lists what was written, with checksums."""
 _DESKTOP_LITTER = {"desktop.ini", "thumbs.db"}
 
 

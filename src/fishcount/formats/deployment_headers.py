@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 
 from fishcount.errors import FormatError
-from fishcount.formats.tabular.sheet import LINE, Sheet
+from fishcount.formats.tabular.sheet import LINE, Sheet, column_key
 
 TIMES = {
     "start": ("window_start", "begin"),
@@ -44,6 +44,9 @@ COLUMNS: dict[str, Sequence[str]] = {
         for units in _UNITS
     },
 }
+CAMPAIGNS = ("campaignid", "campaign", "campaignname", "trip", "cruise")
+SUCCESS = ("successfulcount", "successful", "success")
+"""These two are understood, and also copied under their own names."""
 
 
 def words_of(header: str) -> list[str]:
@@ -78,12 +81,12 @@ def check_headers(sheet: Sheet) -> None:
 
 def columns_note(sheet: Sheet) -> str:
     """Which columns were understood, and which only copied."""
-    understood = [
-        typed if typed == name else f"{typed} as {name.removesuffix('_clock')}"
-        for name, typed in sheet.headers.items()
-        if name in COLUMNS
-    ]
-    copied = [typed for name, typed in sheet.headers.items() if name not in COLUMNS]
+    understood, copied = [], []
+    for name, typed in sheet.headers.items():
+        if name in COLUMNS or column_key(name) in (*CAMPAIGNS, *SUCCESS):
+            understood.append(typed if typed == name else f"{typed} as {name.removesuffix('_clock')}")
+        else:
+            copied.append(typed)
     note = f"Columns of {sheet.path.name} that were understood: {', '.join(understood)}."
     return f"{note} Only copied: {', '.join(copied)}." if copied else note
 

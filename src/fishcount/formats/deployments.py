@@ -11,15 +11,22 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from fishcount.errors import FormatError
-from fishcount.formats.deployment_headers import COLUMNS, TIMES, UNITS, check_headers, columns_note, words_of
+from fishcount.formats.deployment_headers import (
+    CAMPAIGNS,
+    COLUMNS,
+    SUCCESS,
+    TIMES,
+    UNITS,
+    check_headers,
+    columns_note,
+    words_of,
+)
 from fishcount.formats.finder import Finder
 from fishcount.formats.names import is_footage
 from fishcount.formats.tabular import typed
 from fishcount.formats.tabular.sheet import LINE, Sheet, column_key, read_sheet
 from fishcount.video.deployments import Deployment, SamplingSettings
 
-_CAMPAIGNS = ("campaignid", "campaign", "campaignname", "trip", "cruise")
-_SUCCESS = ("successfulcount", "successful", "success")
 _OF_ONE_FILE = {"note", "notes", "comment", "comments", "remark", "remarks", "file", "video", "clip", "chapter", "part"}
 """Words in the headers of columns that may differ among a deployment's rows."""
 _FEWEST_CLIPS, _LONGEST_PAUSE = 10, timedelta(days=2)
@@ -54,7 +61,7 @@ def read_deployments(path: Path, videos: Sequence[Path], defaults: SamplingSetti
         if fault := _sampling_fault(sampling):
             raise FormatError(f"{path}: line {sheet.cells[LINE][rows[0]]}: {fault}")
         has_failed = any(
-            column_key(key) in _SUCCESS and str(value).casefold() in typed.NO for key, value in said.items()
+            column_key(key) in SUCCESS and str(value).casefold() in typed.NO for key, value in said.items()
         )
         deployment = Deployment(
             name, list(map(str, counted)), replace(defaults, **sampling), said, file_times, has_failed
@@ -77,7 +84,7 @@ def _with_camera_files(sheet: Sheet) -> Sheet:
 
 def _rows_by_deployment(sheet: Sheet) -> dict[tuple[str, str, str | None], list[int]]:
     """By name, name as typed, and the campaign if that is needed to tell it from a namesake."""
-    column = next((name for name in sheet.cells.columns if column_key(name) in _CAMPAIGNS), "")
+    column = next((name for name in sheet.cells.columns if column_key(name) in CAMPAIGNS), "")
     keys = list(zip(_as_first_spelled(sheet.filled("deployment")), _as_first_spelled(sheet.text(column)), strict=True))
     campaigns = Counter(name for name, campaign in set(keys) if campaign)
     rows_of = defaultdict(list)

@@ -8,17 +8,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from fishcount.errors import FishcountError
-from fishcount.storage import is_litter, replacing
-
-_RECEIPT = ".fishcount-export"
-"""Lies in an exported folder or beside an exported file, and lists what was written, with checksums."""
+from fishcount.storage import RECEIPT, is_litter, replacing
 
 
 @contextmanager
 def placing(output: Path, kind: str, is_folder: bool) -> Iterator[tuple[Path, list[Path]]]:
     """Yield a scratch path to write to, and a list that holds the files in their places once the block ends well."""
     home, receipt = (
-        (output, output / _RECEIPT) if is_folder else (output.parent, output.with_name(f".{output.name}{_RECEIPT}"))
+        (output, output / RECEIPT) if is_folder else (output.parent, output.with_name(f".{output.name}{RECEIPT}"))
     )
     _replaceable(output, home, receipt, kind)
     is_new = not home.exists()

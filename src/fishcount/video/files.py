@@ -7,6 +7,7 @@ from pathlib import Path
 
 from fishcount.errors import FishcountError
 from fishcount.paths import absolute
+from fishcount.storage import RECEIPT
 
 VIDEO_SUFFIXES = frozenset(
     f".{suffix}"
@@ -19,7 +20,7 @@ VIDEO_SUFFIXES = frozenset(
 )
 """A file so named is taken for video, and fails aloud if it is not. Any other file is looked into."""
 _CAMERA_SIDECARS = frozenset({".lrf", ".lrv", ".thm"})
-_OUR_FOLDERS = ("survey.json", "model.json", ".fishcount-export")
+_OUR_FOLDERS = ("survey.json", "model.json", RECEIPT)
 _SYSTEM_FOLDERS = frozenset({"$RECYCLE.BIN", "System Volume Information", "__MACOSX", "lost+found"})
 
 

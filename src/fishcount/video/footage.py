@@ -1,5 +1,6 @@
 """Sorting the files among a run's inputs into footage and the rest, with the reason for each that is passed over."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
@@ -8,6 +9,7 @@ from pathlib import Path
 
 from fishcount.errors import VideoError
 from fishcount.pictures import is_picture
+from fishcount.storage import RECEIPT
 from fishcount.video.files import files_under, is_sidecar, is_video
 from fishcount.video.stills import still_timeline
 
@@ -67,6 +69,9 @@ def _sorted_folder(root: Path, known: Collection[Path]) -> Iterator[tuple[Path, 
 def _why_not_video(path: Path) -> str:
     if is_sidecar(path) or _PROXY.search(path.as_posix()):
         return "a camera's preview or sidecar"
+    # Path.exists would raise where the receipt's name is too long for the disk.
+    if os.path.exists(path.with_name(f".{path.name}{RECEIPT}")):  # noqa: PTH110
+        return "a file that fishcount exported"
     if is_video(path):
         return ""
     from fishcount.video.containers import holds_video  # Most folders need no decoder to be listed.

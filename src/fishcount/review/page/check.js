@@ -53,7 +53,7 @@ function keys() {
 function stays() {
   const choose = (stay) => act("stay", { site: data.site, stay }, () => show(check, { site: data.site }));
   const row = ({ start_s, end_s, frame_row, chosen }, stay) =>
-    h("p", {}, `${clock(start_s)} to ${clock(end_s)} `, h("button", click(() => go({ frame_row })), "Look"), " ",
+    h("p", {}, `${clock(start_s)} to ${clock(end_s)}`, h("br"), h("button", click(() => go({ frame_row })), "Look"), " ",
       chosen ? "✓ counted" : h("button", click(() => choose(stay)), "Count this"));
   return h(".note.stays", {}, "The camera rests at different places. Which one counts?", data.stays.map(row));
 }

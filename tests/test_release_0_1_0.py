@@ -1,25 +1,73 @@
 """Surveys, corrections and a taught model that release 0.1.0 made open whole, under another default model."""
 
+import hashlib
+import json
 import shutil
+import zlib
 from pathlib import Path
 
+import av
+import numpy as np
 import polars as pl
 import pytest
 from filming import changed_model
 from polars.testing import assert_frame_equal
+from releases.make_0_1_0 import CLIPS, shoot
 from test_review import Tab
 
 import fishcount
 from fishcount import Model, Survey
+from fishcount.storage import load_arrays, save_arrays
+from fishcount.survey.store import Store
 
 TAUGHT = ["Sébaste", "Zebra fish"]
 pytestmark = pytest.mark.usefixtures("workers")
 
 
+def key(*parts):
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:20]
+
+
+def as_0_1_0_knew(path, changed_ns):
+    """A video's digest, size and index name, worked out apart from today's code, which must agree."""
+    with av.open(path) as file:
+        stream = file.streams.video[0]
+        packets = [packet for packet in file.demux(stream) if packet.size]
+        stamps = np.sort([packet.pts for packet in packets])
+        times = (stamps - stamps[0]) * float(stream.time_base)
+        size = stream.codec_context.width, stream.codec_context.height
+        digest = key(zlib.crc32(b"".join(map(bytes, packets))), zlib.crc32(times.tobytes()), *size, 0)
+    content = path.read_bytes()
+    sample = hashlib.sha256(content[:65536] + content[len(content) // 2 :][:65536] + content[-65536:]).hexdigest()
+    return {"digest": digest, "stat": [len(content), changed_ns], "index": key(len(content), changed_ns, sample)}
+
+
+@pytest.fixture(scope="module")
+def season(tmp_path_factory):
+    """The released files, with their footage drawn again.
+
+    Another encoder gives other bytes, so each survey gets the names that the release would have made of those.
+    """
+    folder = shutil.copytree(Path(__file__).with_name("releases") / "0.1.0", tmp_path_factory.mktemp("old") / "season")
+    for seed, clip in enumerate(CLIPS):
+        shoot(folder / clip, seed)
+    for store in (Store(folder / "reviewed"), Store(folder / "plain")):
+        manifest = json.loads((store.survey / "survey.json").read_bytes())
+        for video in (video for deployment in manifest["deployments"] for video in deployment["videos"]):
+            new = as_0_1_0_knew(folder / video["path"].removeprefix("/season/"), video["stat"][1])
+            index = load_arrays(store.path_of("index", video["index"]))
+            save_arrays(store.path_of("index", new["index"]), **index | {"digest": new["digest"]})
+            for log in store.survey.glob("corrections.jsonl"):
+                log.write_bytes(log.read_bytes().replace(video["digest"].encode(), new["digest"].encode()))
+            video.update(new)
+        (store.survey / "survey.json").write_text(json.dumps(manifest))
+    return folder
+
+
 @pytest.fixture(autouse=True)
-def released(tmp_path, monkeypatch):
+def released(season, tmp_path, monkeypatch):
     monkeypatch.setattr("fishcount.model.DEFAULT_MODEL", changed_model(tmp_path / "default").path)
-    folder = shutil.copytree(Path(__file__).with_name("releases") / "0.1.0", tmp_path / "season")
+    folder = shutil.copytree(season, tmp_path / "season")
     for model in folder.rglob("model.json"):
         shutil.copytree(folder / "networks", model.parent, dirs_exist_ok=True)
     monkeypatch.chdir(folder)

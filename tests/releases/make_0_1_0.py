@@ -1,4 +1,4 @@
-"""Makes the folder `0.1.0` beside this file: drawn footage, and the surveys and model that release 0.1.0 made of it.
+"""Makes the folder `0.1.0` beside this file: the surveys and model that release 0.1.0 made of drawn footage.
 
 Run it with commit 161858f installed, and give it a new folder to work in, whose path the surveys will remember.
 """
@@ -16,13 +16,15 @@ from fishcount.review.app import make_app
 from fishcount.video.encode import write_video
 
 HUMBUG, CLOWN = "Dascyllus aruanus", "Amphiprion clarkii"
+CLIPS = ["footage/reef/GX010001.MP4", "footage/reef/GX020001.MP4", "footage/bay/clip.mp4"]
 
 
 def shoot(path, seed):
     lanes = [(HUMBUG, 30), (CLOWN, 80), (HUMBUG, 130)]
     cast = [Swimmer(species, 44, [(0.2, -22, y), (2.8, 278, y)]) for species, y in lanes]
     Path(path).parent.mkdir(parents=True, exist_ok=True)
-    write_video(Path(path), film(cast, 3 + seed / 10, 10, (256, 160), seed // 2), 10)
+    # Lossless, so that any encoder gives the test the same pictures.
+    write_video(Path(path), film(cast, 3 + seed / 10, 10, (256, 160), seed // 2), 10, quality=0)
 
 
 class Page:
@@ -43,7 +45,7 @@ def main(work):
     home = Path(__file__).resolve().with_name("0.1.0")
     work.mkdir()
     os.chdir(work)
-    for seed, path in enumerate(["footage/reef/GX010001.MP4", "footage/reef/GX020001.MP4", "footage/bay/clip.mp4"]):
+    for seed, path in enumerate(CLIPS):
         shoot(path, seed)
     Path("drops.csv").write_text("deployment,start_s,end_s,habitat\nreef,0.5,6,coral\nbay,,,sand\n")
     options = {"deployments": "drops.csv", "line": [0.5, 0, 0.5, 1]}
@@ -63,8 +65,8 @@ def main(work):
     for survey in ("reviewed", "plain"):
         fishcount.Survey(survey).write_tables()
         fishcount.Survey(survey).boxes.write_csv(f"{survey}-boxes.csv")
-    # The networks are kept once. The test puts them back beside each model.json.
-    shutil.copytree(work, home, ignore=shutil.ignore_patterns(".*", "*.onnx", "report.html"))
+    # The networks are kept once. The test puts them back beside each model.json, and draws the footage again.
+    shutil.copytree(work, home, ignore=shutil.ignore_patterns(".*", "*.onnx", "report.html", "footage"))
     shutil.copytree("reviewed/taught-model", home / "networks", ignore=shutil.ignore_patterns("*.npz", "*.json"))
 
 

@@ -43,9 +43,7 @@ def place_stills(stills: Sequence[Video], given: Mapping[str, str], interval_s: 
     stills, first = _sorted(stills, times), min(times.values(), default=None)
     starts = np.arange(len(stills)) * (interval_s or 1.0)
     if first and not interval_s:
-        own, latest = [], first
-        for still in stills:
-            own.append(((latest := times.get(still.path, latest)) - first).total_seconds())
+        own = [(time - first).total_seconds() for time in _time_of_each(stills, times).values()]
         # A burst within one second is spread over it.
         seconds, firsts, sizes = np.unique(own, return_index=True, return_counts=True)
         starts = np.repeat(seconds, sizes) + (np.arange(len(own)) - np.repeat(firsts, sizes)) / np.repeat(sizes, sizes)
@@ -79,23 +77,29 @@ def _clocks(
     ]
 
 
-def _sorted(videos: Sequence[Video], times: Mapping[str, datetime]) -> list[Video]:
-    """By time. A file without one stays behind the file before it."""
-    keys, latest = {}, min(times.values(), default=datetime.min)
+def _time_of_each(videos: Sequence[Video], times: Mapping[str, datetime]) -> dict[str, datetime]:
+    """A file without a time takes that of the file before it."""
+    found, latest = {}, min(times.values(), default=datetime.min)
     for video in videos:
-        keys[video.path] = latest = times.get(video.path, latest)
-    return sorted(videos, key=lambda video: keys[video.path])
+        found[video.path] = latest = times.get(video.path, latest)
+    return found
+
+
+def _sorted(videos: Sequence[Video], times: Mapping[str, datetime]) -> list[Video]:
+    time_of = _time_of_each(videos, times)
+    return sorted(videos, key=lambda video: time_of[video.path])
 
 
 def _in_turn(videos: Sequence[Video], times: Mapping[str, datetime], clock: str) -> list[Video]:
     """A chapter that is missing or unreadable is taken to be as long as the longest."""
     lengths = [max(video.duration_s, video.stated_duration_s if is_cut_short(video) else 0) for video in videos]
+    longest_s = max(lengths)
     first, end_s, placed = min(times.values(), default=datetime.min), 0.0, []
     for video, length, missing in zip(videos, lengths, missing_chapters([v.path for v in videos]), strict=True):
-        start_s, has_time = end_s + missing * max(lengths), video.path in times
+        start_s, has_time = end_s + missing * longest_s, video.path in times
         if has_time and abs((own_s := (times[video.path] - first).total_seconds()) - start_s) > _SLACK_S:
             start_s = own_s
         repeated_s = min(max(end_s - start_s, 0), video.duration_s)
         placed.append(replace(video, start_s=start_s, repeated_s=repeated_s, clock=clock * has_time))
-        end_s = max(end_s, start_s + (length or (0 if has_time else max(lengths))))
+        end_s = max(end_s, start_s + (length or (0 if has_time else longest_s)))
     return placed

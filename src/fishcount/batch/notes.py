@@ -30,9 +30,7 @@ def on_manifest(earlier: Manifest) -> list[str]:
 
 
 def on_footage(footage: Footage) -> list[str]:
-    return [
-        *counted("Videos that are out of reach keep their results", footage.out_of_reach, "--forget leaves them out."),
-    ]
+    return counted("Videos that are out of reach keep their results", footage.out_of_reach, "--forget leaves them out.")
 
 
 def on_results(jobs: Sequence[Job], known: Mapping[str, Video]) -> list[str]:

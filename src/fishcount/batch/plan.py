@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from fishcount.batch.inputs import Footage
+from fishcount.batch.notes import counted
 from fishcount.paths import absolute
 from fishcount.pictures import is_picture
 from fishcount.survey.manifest import Settings
@@ -34,16 +35,14 @@ def plan_deployments(footage: Footage, settings: Settings, table: Path | None) -
         listed = {Path(video) for deployment in planned for video in deployment.videos}
     planned = _without(planned, set(map(str, forgotten)))
 
-    counted = {Path(video) for deployment in planned for video in deployment.videos}
+    kept = {Path(video) for deployment in planned for video in deployment.videos}
     footage.passed_over |= {
-        video: "of the camera that does not count"
-        for video in footage.videos
-        if video in listed and video not in counted
+        video: "of the camera that does not count" for video in footage.videos if video in listed and video not in kept
     }
     unlisted = [video for video in footage.videos if video not in listed]
-    if unlisted and (table or settings.fixed):
+    if table or settings.fixed:
         name = settings.deployments or "the deployments table"
-        notes.append(f"Videos that {name} does not list were counted too: {len(unlisted)}, as {unlisted[0]}.")
+        notes += counted(f"Videos that {name} does not list were counted too", unlisted)
     rest = group_videos(unlisted, settings.by_folder, [deployment.name for deployment in planned])
     return [*planned, *(replace(one, sampling=defaults) for one in rest)], [*notes, *grouping_hints(rest)]
 

@@ -23,6 +23,10 @@ from fishcount.video.scene import spread
 
 PARTS = {name: f"{name}/dev" for name in ("ozfish", "kelp", "deepfish", "noaa")} | {"reef": "lifeclef2015/test_set"}
 FRAMES_A_VIDEO = 10
+SHAPES = {
+    "strong": DetectorShape.strong("tf_efficientnetv2_b0.in1k"),
+    "fast": DetectorShape.fast("mobilenetv4_conv_small.e2400_r224_in1k"),
+}
 
 
 def moments(footage):
@@ -83,14 +87,15 @@ def score(net, clips, zoom=1):
 if __name__ == "__main__":
     parser = parser_for(__doc__, PARTS)
     parser.add_argument("checkpoints", type=Path, nargs="+")
-    parser.add_argument("--backbone", default="tf_efficientnetv2_b0.in1k", help="the strong detector's")
+    parser.add_argument("--detector", choices=SHAPES, default="strong")
     parser.add_argument("--zoom", type=float, default=1, help="how much larger the network sees each picture")
     options = parser.parse_args()
     torch.set_num_threads(1)
-    net = DetectorNetwork(DetectorShape.strong(options.backbone), False).to(memory_format=torch.channels_last).eval()
+    net = DetectorNetwork(SHAPES[options.detector], False).to(memory_format=torch.channels_last).eval()
     for part in options.only:
         clips = load_footage(gather(Source(options.data / PARTS[part])).clips, options.work / "frames")
         for path in options.checkpoints:
             saved = torch.load(path, weights_only=True)
-            net.load_state_dict(saved["average"])
+            own = f"nets.{options.detector}."
+            net.load_state_dict({key.removeprefix(own): value for key, value in saved["average"].items() if own in key})
             print(f"{path.name}, step {saved['step']}, {part}: {score(net, clips, options.zoom)}", flush=True)

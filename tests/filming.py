@@ -10,7 +10,7 @@ import numpy as np
 
 from fishcount.batch import tasks
 from fishcount.demo.clip import Swimmer, film
-from fishcount.demo.drawing import draw_fish
+from fishcount.drawing import draw_fish
 from fishcount.model import Model
 from fishcount.pictures import encode_jpeg
 from fishcount.pipeline.analysis import BOX, FRAME, TRACK, Analysis, box_rows

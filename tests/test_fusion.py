@@ -12,7 +12,7 @@ from sklearn.svm import SVC
 
 from fishcount import Survey
 from fishcount.cli import run
-from fishcount.demo.drawing import draw_fish
+from fishcount.drawing import draw_fish
 from fishcount.errors import FishcountError
 from fishcount.identify import load_identifier
 from fishcount.identify.fusion import margins

@@ -9,7 +9,7 @@ import pytest
 from filming import CLOWN, HUMBUG, crossing, shoot
 
 from fishcount.cli import run
-from fishcount.demo.drawing import draw_fish
+from fishcount.drawing import draw_fish
 from fishcount.pictures import encode_jpeg
 
 ROOT = Path(__file__).parents[1]

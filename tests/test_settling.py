@@ -7,7 +7,7 @@ from filming import CLOWN, SIZE, crossing, encode, max_n
 
 import fishcount
 from fishcount.demo.clip import Swimmer, film
-from fishcount.demo.drawing import draw_fish
+from fishcount.drawing import draw_fish
 from fishcount.pictures import overlay
 
 RATE = 5

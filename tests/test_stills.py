@@ -8,7 +8,7 @@ from test_review import COD, Tab
 
 import fishcount
 from fishcount.batch import stills_job
-from fishcount.demo.drawing import draw_fish, draw_reef
+from fishcount.drawing import draw_fish, draw_reef
 from fishcount.pictures import decode_picture, overlay
 from fishcount.survey.export import WRITERS
 

@@ -5,7 +5,7 @@ import pytest
 from filming import CLOWN, HUMBUG, crossing, max_n, shoot
 
 import fishcount
-from fishcount.demo.drawing import draw_fish, draw_reef
+from fishcount.drawing import draw_fish, draw_reef
 from fishcount.identify import load_identifier
 from fishcount.pictures import encode_jpeg, overlay
 
@@ -82,7 +82,7 @@ def test_full_training_resumes_and_gives_a_model_that_counts(crops, labelled, tm
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(identifier_training, "identifier_loss", interrupted)
         fishcount.train([crops, labelled], tmp_path / "model", full=True, steps=3)
-    monkeypatch.setattr(full, "detector_loss", None)
+    monkeypatch.setattr(full, "detectors_loss", None)
     model = fishcount.train([crops, labelled], tmp_path / "model", full=True, steps=3)
     assert model.species == sorted(OURS)
     assert not set(model.digests.values()) & set(fishcount.Model.load().digests.values())
@@ -106,7 +106,11 @@ def test_a_stopped_fit_ends_with_the_weights_of_an_unbroken_one(tmp_path, monkey
         steps = iter(range(1000))
         torch.manual_seed(0)
         net = torch.nn.Linear(2, 1)
-        return fit.fit(net, batch, loss, steps=300, learning_rate=0.1, checkpoint=checkpoint, seed=0).weight[0].tolist()
+        return (
+            fit.fit(net, batch, loss, steps=300, learning_rate=0.1, paces={}, checkpoint=checkpoint, seed=0)
+            .weight[0]
+            .tolist()
+        )
 
     unbroken = trained(tmp_path / "unbroken")
     monkeypatch.setattr(fit, "_CHECKPOINT_S", 0)

@@ -1,4 +1,4 @@
-"""A model on disk: `model.json`, `head.npz`, the identifier's files and, if it has its own, `detector.onnx`."""
+"""A model on disk: `model.json`, `head.npz`, the identifier's files and, if it has its own, the detectors."""
 
 import hashlib
 import zipfile
@@ -48,6 +48,8 @@ class Model:
     def save(cls, path: Path, method: str, head: Head, files: Mapping[str, bytes], made: dict[str, Any]) -> "Model":
         """Write a model into a new folder or over an earlier model. `files` are all but the head, by name."""
         check_model_folder(path)
+        for name in {DETECTOR, STRONG_DETECTOR} - files.keys():
+            (path / name).unlink(missing_ok=True)
         for name, content in files.items():
             with replacing(path / name) as scratch:
                 scratch.write_bytes(content)
@@ -60,6 +62,12 @@ class Model:
     @property
     def species(self) -> list[str]:
         return self.head.species
+
+    @property
+    def detectors(self) -> dict[str, Path]:
+        """The detector networks in its folder, by their names in `Network`."""
+        paths = {"weights": self.path / DETECTOR, "strong_weights": self.path / STRONG_DETECTOR}
+        return {name: path for name, path in paths.items() if path.exists()}
 
     def files(self, *prefixes: str) -> dict[str, bytes]:
         """The content of its files whose names start so."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from fishcount.api import count
 from fishcount.batch.scheduler import Progress
-from fishcount.demo.drawing import draw_fish, draw_reef
+from fishcount.drawing import draw_fish, draw_reef
 from fishcount.errors import FishcountError
 from fishcount.geometry import Picture
 from fishcount.paths import PathLike

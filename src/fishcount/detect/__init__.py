@@ -16,7 +16,7 @@ DETECTORS = {
     "gmm": "gmm.Gmm",
 }
 """Each is imported only when it is used."""
-_NOT_PARAMETERS = ("weights", "settings")
+_NOT_PARAMETERS = ("weights", "strong_weights", "settings")
 
 
 class Detector(Protocol):

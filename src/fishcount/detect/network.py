@@ -25,6 +25,8 @@ Sized = tuple[Frame, Picture]
 @dataclass(frozen=True)
 class Network:
     weights: Path
+    strong_weights: Path | None = None
+    """A larger network, for single pictures. Models of release 0.1.0 have none."""
     pixels: int = 960 * 544
     """Larger frames are shrunk to this area. More finds smaller fish, and takes longer in proportion."""
     lowest_score: float = 0.22
@@ -52,12 +54,12 @@ class Network:
 
     def detect_still(self, picture: Picture, neighbours: Sequence[Picture]) -> Detections:
         pictures = [picture, *neighbours]
-        return self.find(*moment_of_still(pictures, list(map(thumbnail, pictures))))
+        return self.find(moment_of_still(pictures, list(map(thumbnail, pictures))))
 
-    def find(self, *pictures: Picture) -> Detections:
-        """The boxes of one moment, given as a frame, its background, and the frames before and after."""
-        size = self._size_for(pictures[0])
-        return self._boxes(session_of(self.weights), Moment(*(resize(one, *size) for one in pictures)), pictures[0])
+    def find(self, moment: Moment) -> Detections:
+        """The boxes of one moment, by the best network that there is."""
+        size, session = self._size_for(moment.frame), session_of(self.strong_weights or self.weights)
+        return self._boxes(session, Moment(*(resize(picture, *size) for picture in moment)), moment.frame)
 
     def _size_for(self, picture: Picture) -> list[int]:
         return in_whole_strides(np.array(size_within(picture.shape[1], picture.shape[0], self.pixels)))
@@ -70,7 +72,7 @@ class Network:
         return found[found[:, 2:4].min(axis=1) >= 2]
 
     def _votes(self, session: InferenceSession, moment: Moment, light: Light) -> Detections:
-        """The network sees only parts of a very large fish, so at any sign of one it also looks at half the size."""
+        """A network of one level sees only parts of a very large fish, so then it looks at half size too."""
         size = np.array(moment.frame.shape[1::-1])
         outputs = session.run(_level_outputs(session), {"planes": motion_planes(moment, light)[None]})
         votes = np.vstack(
@@ -80,7 +82,7 @@ class Network:
             ]
         )
         largest = votes[votes[:, 4] > self.settings.large_score, 2:4].max(initial=0)
-        if size.min() < self.settings.smallest_halved or largest < self.settings.large_side:
+        if len(outputs) > 2 or size.min() < self.settings.smallest_halved or largest < self.settings.large_side:
             return votes
         half = in_whole_strides(size / 2)
         coarse = self._votes(session, Moment(*(resize(picture, *half) for picture in moment)), light)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from fishcount.detect import Detector, make_detector
 from fishcount.detect.settings import NetworkSettings
-from fishcount.model import DETECTOR, Model
+from fishcount.model import Model
 from fishcount.pipeline.lapse import LapseSettings
 from fishcount.storage import key_of
 from fishcount.track.settings import LinkSettings, TidySettings, TrackerSettings
@@ -70,9 +70,7 @@ class Method:
     stages: StageSettings
 
     def make_detector(self) -> Detector:
-        return make_detector(
-            self.detector, self.parameters, weights=self.model.path / DETECTOR, settings=self.stages.network
-        )
+        return make_detector(self.detector, self.parameters, **self.model.detectors, settings=self.stages.network)
 
     @property
     def pixels(self) -> int:
@@ -86,8 +84,8 @@ class Method:
         """Names all that a chunk depends on, but for its footage."""
         stages = {name: value for name, value in asdict(self.stages).items() if name not in ("link", "tidy")}
         detector = vars(self.make_detector()).copy()
-        if "weights" in detector:
-            detector["weights"] = hashlib.sha256(detector["weights"].read_bytes()).hexdigest()
+        for name in detector.keys() & self.model.detectors.keys():
+            detector[name] = hashlib.sha256(detector[name].read_bytes()).hexdigest()
         return key_of(ANALYSIS_VERSION, stages, self.detector, detector, self.model.digests_of("identifier"))
 
 

@@ -29,11 +29,12 @@ class Store:
         return self.survey / "store" / "table" / name
 
     def keep_model(self, model: Model) -> Model:
-        """A copy that stays with the survey, with the default detector if the model has none."""
+        """A copy that stays with the survey, with the default detectors if the model has none."""
         files = {name: model.path / name for name in (*model.digests, "model.json")}
         if DETECTOR not in files:
             default = Model.load()
-            files, digests = {DETECTOR: default.path / DETECTOR} | files, default.digests_of(DETECTOR)
+            files = {path.name: path for path in default.detectors.values()} | files
+            digests = default.digests_of("detector")
         else:
             digests = []
         folder = self.model_path(key_of(model.digests, digests))

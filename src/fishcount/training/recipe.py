@@ -8,6 +8,8 @@ from pathlib import Path
 
 from fishcount.errors import FishcountError, FormatError
 
+_DETECTORS = ("strong", "fast")
+
 
 @dataclass(frozen=True)
 class Source:
@@ -37,8 +39,9 @@ class Recipe:
     """A timm model to start from. Without one, training starts from the weights of an existing model."""
     strong_backbone: str | None = None
     """A timm model to start the strong detector from, instead of an existing model's."""
+    detectors: tuple[str, ...] = _DETECTORS
+    """Those that learn. The strong one teaches the fast one either way."""
     detector_steps: int = 3000
-    strong_steps: int = 0
     identifier_steps: int = 2000
     learning_rate: float = 0.0005
     hold_out_share: float = 0.15
@@ -54,7 +57,13 @@ class Recipe:
     clear_score: float = 0.68
     not_fish_lead: float = 2.3
     """Added to the logits of what is not a fish. Its few prototypes are outnumbered, and it is rare in training."""
+    drawn_fish: bool = False
+    """Whether the demo's drawn fish are mixed in."""
     seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not (self.detectors and set(self.detectors) <= set(_DETECTORS)):
+            raise ValueError(f"detectors must list one or both of {' and '.join(_DETECTORS)}")
 
 
 def recipe_of(paths: Sequence[Path]) -> Recipe:

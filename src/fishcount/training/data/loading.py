@@ -11,11 +11,11 @@ import numpy as np
 from fishcount.errors import FormatError
 from fishcount.pictures import read_picture
 from fishcount.species import NOT_FISH, UNIDENTIFIED
+from fishcount.training.data.drawn import drawn_specimens
 from fishcount.training.data.footage import Footage, load_footage
 from fishcount.training.data.mistakes import mistaken_specimens
-from fishcount.training.data.portraits import CROP_GROUP
 from fishcount.training.data.sources import fits, gather
-from fishcount.training.data.specimens import Specimen, labelled_specimens, scenery_specimens
+from fishcount.training.data.specimens import CROP_GROUP, DRAWN_GROUP, Specimen, labelled_specimens, scenery_specimens
 from fishcount.training.recipe import Recipe, Source
 
 log = logging.getLogger(__name__)
@@ -50,6 +50,8 @@ def load_training_data(recipe: Recipe, work: Path, detector: Path | None = None)
         if material.source.names:
             data.named.update({specimen.species for specimen in specimens} - {UNIDENTIFIED, NOT_FISH})
         data.specimens.extend(specimens)
+    if recipe.drawn_fish:
+        data.specimens.extend(drawn_specimens(rng))
     return data
 
 
@@ -63,7 +65,7 @@ def split_specimens(data: TrainingData, recipe: Recipe) -> tuple[list[Specimen],
     for row, specimen in enumerate(usable):
         if specimen.species in data.named:
             by_species[specimen.species].append(row)
-    groups = sorted({usable[row].group for rows in by_species.values() for row in rows} - {CROP_GROUP})
+    groups = sorted({usable[row].group for rows in by_species.values() for row in rows} - {CROP_GROUP, DRAWN_GROUP})
     held = {specimen.group for specimen in usable if fits(Path(specimen.group).name, recipe.hold_out)}
     for group in np.random.default_rng(recipe.seed).permutation(groups)[: round(recipe.hold_out_share * len(groups))]:
         if all(np.mean([usable[row].group in {*held, group} for row in rows]) <= 0.5 for rows in by_species.values()):

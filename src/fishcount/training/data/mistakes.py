@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fishcount.detect.motion import Moment
 from fishcount.detect.network import Network
 from fishcount.geometry import areas, shared_area
 from fishcount.species import NOT_FISH
@@ -25,7 +26,7 @@ def mistaken_specimens(footage: Footage, weights: Path) -> Iterator[Specimen]:
     network = Network(weights, lowest_score=_LOWEST_SCORE)
     for frame in spread(np.arange(_NEIGHBOUR, count - _NEIGHBOUR), round(count**0.6)):
         before, now, after = footage.frames[[frame - _NEIGHBOUR, frame, frame + _NEIGHBOUR]]
-        found = network.find(now, footage.backgrounds[0], before, after)[:, :4].astype(float)
+        found = network.find(Moment(now, footage.backgrounds[0], before, after))[:, :4].astype(float)
         # A fish that is labelled a moment earlier or later is no mistake.
         fish = footage.boxes[(np.abs(footage.box_frames - frame) <= 10) & (footage.species != NOT_FISH)]
         wrong = found[~shared_area(found[:, None], fish).any(axis=1) & (areas(found) > 12 * 12)]

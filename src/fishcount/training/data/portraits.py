@@ -11,15 +11,13 @@ from fishcount.identify.framing import CROP_MARGIN, CROP_SIDE
 from fishcount.pictures import decode_picture, encode_jpeg
 from fishcount.species import NOT_FISH, UNIDENTIFIED
 from fishcount.training.data.augment import add_noise, log_uniform, oval, random_water
-from fishcount.training.data.specimens import Specimen
+from fishcount.training.data.specimens import CROP_GROUP, DRAWN_GROUP, Specimen
 
 _SPARE_PROTOTYPES = 8
 """Strangers and things that are not fish each have several, as neither has one look."""
 _SHARES = {"named crop": 0.29, "named box": 0.27, "other species": 0.17, UNIDENTIFIED: 0.11, NOT_FISH: 0.06}
-_SHARES["mistake"] = 0.1
+_SHARES |= {"mistake": 0.1, DRAWN_GROUP: 0.012}
 _REPAINTED = 0.07
-CROP_GROUP = ""
-"""The group of loose crops, whose recording is unknown."""
 
 
 class PortraitMaker:
@@ -42,6 +40,8 @@ class PortraitMaker:
             kind = specimen.species if specimen.species in _SHARES else "other species"
             if specimen.is_mistake:
                 kind = "mistake"
+            elif specimen.group == DRAWN_GROUP:
+                kind = DRAWN_GROUP
             elif specimen.species in self.named:
                 kind = "named crop" if specimen.group == CROP_GROUP else "named box"
             tree[kind][specimen.species][specimen.group].append(row)

@@ -12,6 +12,8 @@ from fishcount.training.data.footage import Footage
 from fishcount.training.data.sources import CROWD
 from fishcount.video.scene import spread
 
+CROP_GROUP, DRAWN_GROUP = "", "drawn"
+"""The groups of loose crops, whose recording is unknown, and of drawn fish."""
 _MARGIN = 0.3
 _STORED_PIXELS = 200 * 200
 _MOST_PER_CLIP = 1700

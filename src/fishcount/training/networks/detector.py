@@ -12,11 +12,13 @@ from fishcount.training.networks.backbones import backbone_stages
 
 PLANE_SCALE = 1 / 40
 _STAGE_STRIDES = (4, 8, 16, 32)
+Pyramid = dict[int, Tensor]
+"""The features at each stride."""
 
 
 @dataclass(frozen=True)
 class DetectorShape:
-    """The defaults are those of the fast detector."""
+    """The defaults are those of release 0.1.0's detector, which did not store its shape."""
 
     backbone: str
     width: int = 64
@@ -24,6 +26,10 @@ class DetectorShape:
     finest: int = 8
     coarsest: int = 8
     """The strides of the first and last level that give boxes. Fine ones find specks, coarse ones see a large fish."""
+
+    @classmethod
+    def fast(cls, backbone: str) -> "DetectorShape":
+        return cls(backbone, width=64, finest=8, coarsest=32)
 
     @classmethod
     def strong(cls, backbone: str) -> "DetectorShape":
@@ -67,9 +73,9 @@ class DetectorNetwork(nn.Module):
         self.narrow = _unit(shape.width, shape.width // 2, 1) if shape.finest == 4 else nn.Identity()
 
     def forward(self, planes: Tensor) -> list[Level]:
-        return self.levels((planes.permute(0, 3, 1, 2).float() - 128) * PLANE_SCALE)
+        return self.levels(self.pyramid(features_of(planes)))
 
-    def levels(self, features: Tensor) -> list[Level]:
+    def pyramid(self, features: Tensor) -> Pyramid:
         pyramid = {}
         for stride, stage in zip(_STAGE_STRIDES, self.stages, strict=True):
             features = stage(features)
@@ -82,6 +88,9 @@ class DetectorNetwork(nn.Module):
                 above = self.narrow(pyramid[8]) if stride == 4 else pyramid[2 * stride]
                 enlarged = functional.interpolate(above, scale_factor=2)
                 pyramid[stride] = self.blends[str(stride)](pyramid[stride] + enlarged)
+        return pyramid
+
+    def levels(self, pyramid: Pyramid) -> list[Level]:
         return [self.heads[str(stride)](pyramid[stride]) for stride in self.shape.strides]
 
     @torch.no_grad()
@@ -92,6 +101,10 @@ class DetectorNetwork(nn.Module):
             channels.append(features.shape[1])
         self.stages.train()
         return channels
+
+
+def features_of(planes: Tensor) -> Tensor:
+    return (planes.permute(0, 3, 1, 2).float() - 128) * PLANE_SCALE
 
 
 class _BoxHead(nn.Module):

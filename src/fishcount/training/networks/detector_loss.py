@@ -12,16 +12,18 @@ from torch import Tensor
 from torch.nn import functional
 
 from fishcount.training.data.patches import MAP_STRIDE
-from fishcount.training.networks.detector import DetectorNetwork, Level
+from fishcount.training.networks.detector import Level
 
 _MOST_CELLS = 10
 """For one fish. It gets about as many cells as have a good box for it."""
-_BOX_WEIGHT, _CLARITY_WEIGHT = 2.0, 0.25
+_BOX_WEIGHT, _CLARITY_WEIGHT = 2.0, 0.05
+_USUAL_CELLS = 10
+"""A floor under the number of cells that a picture's loss is shared among, for pictures with few fish."""
 _SMALLEST_REACH = 3.0
 """Pixels from its centre within which even a speck has cells."""
 
 
-class _Cells(NamedTuple):
+class Cells(NamedTuple):
     """The cells of all levels in one row, for a batch of N pictures."""
 
     centres: Tensor
@@ -33,43 +35,49 @@ class _Cells(NamedTuple):
     fish: Tensor
     clarity: Tensor
 
-
-def detector_loss(net: DetectorNetwork, planes: Tensor, boxes: Tensor, is_water: Tensor, rated: Tensor) -> Tensor:
-    """The arguments are the fields of a `Batch`."""
-    levels = net(planes)
-    with torch.autocast(planes.device.type, enabled=False):
-        cells = _flattened(levels, net.shape.strides)
-        columns, rows = (cells.centres / MAP_STRIDE).long().T
-        weight, is_rated = is_water[:, rows, columns].float(), rated[:, rows, columns]
-        quality, is_labelled = torch.zeros_like(cells.fish), torch.zeros_like(cells.fish)
-        box_loss = cells.corners.new_zeros(())
-        for picture in range(len(planes)):
-            fish = boxes[boxes[:, 0] == picture, 1:]
-            if len(fish):
-                chosen, owners = _assign(cells, picture, fish)
-                overlap, generalised = _overlaps(cells.corners[picture, chosen], fish[owners])
-                quality[picture, chosen], weight[picture, chosen] = overlap.detach(), 1
-                box_loss = box_loss + ((1 - generalised) * overlap.detach().clamp(min=0.2)).sum()
-                sure = (is_rated[picture] & (cells.fish[picture] > -2)).nonzero()[:, 0]
-                best = _overlaps(cells.corners[picture, sure, None].detach(), fish)[0].amax(1)
-                is_labelled[picture, sure] = (best > 0.45).float()
-        score = cells.fish.sigmoid()
-        score_loss = _cross_entropy(cells.fish, quality) * (score - quality).square() * weight
-        # Clarity is whether the labellers boxed a fish, given that the cell sees one.
-        clarity_loss = _cross_entropy(cells.clarity, is_labelled) * (is_rated & (cells.fish > -2)) * score.detach()
-        total = score_loss.sum() + _BOX_WEIGHT * box_loss + _CLARITY_WEIGHT * clarity_loss.sum()
-        return total / (quality.sum() + 10 * len(planes))
+    def looking_at(self, maps: Tensor) -> Tensor:
+        """(N, cells): what one of a batch's maps holds at each cell's centre."""
+        columns, rows = (self.centres / MAP_STRIDE).long().T
+        return maps[:, rows, columns]
 
 
-def _flattened(levels: Sequence[Level], strides: Sequence[int]) -> _Cells:
+def finding_loss(cells: Cells, boxes: Tensor, is_water: Tensor) -> Tensor:
+    """`boxes` and `is_water` are as in a `Batch`."""
+    weight, quality = cells.looking_at(is_water).float(), torch.zeros_like(cells.fish)
+    box_loss = cells.corners.new_zeros(())
+    for picture in range(len(is_water)):
+        if len(fish := boxes[boxes[:, 0] == picture, 1:]):
+            chosen, owners = _assign(cells, picture, fish)
+            overlap, generalised = _overlaps(cells.corners[picture, chosen], fish[owners])
+            quality[picture, chosen], weight[picture, chosen] = overlap.detach(), 1
+            box_loss = box_loss + ((1 - generalised) * overlap.detach().clamp(min=0.2)).sum()
+    score_loss = _cross_entropy(cells.fish, quality) * (cells.fish.sigmoid() - quality).square() * weight
+    return (score_loss.sum() + _BOX_WEIGHT * box_loss) / (quality.sum() + _USUAL_CELLS * len(is_water))
+
+
+def clarity_loss(cells: Cells, boxes: Tensor, is_rated: Tensor) -> Tensor:
+    """Clarity is whether the labellers boxed a fish, given that the cell sees one."""
+    is_asked, is_labelled = cells.looking_at(is_rated) & (cells.fish > -2), torch.zeros_like(cells.fish)
+    for picture in range(len(is_rated)):
+        if len(fish := boxes[boxes[:, 0] == picture, 1:]):
+            asked = is_asked[picture].nonzero()[:, 0]
+            best = _overlaps(cells.corners[picture, asked, None].detach(), fish)[0].amax(1)
+            is_labelled[picture, asked] = (best > 0.45).float()
+    loss = _cross_entropy(cells.clarity, is_labelled) * is_asked * cells.fish.sigmoid().detach()
+    return _CLARITY_WEIGHT * loss.sum() / (_USUAL_CELLS * len(is_rated))
+
+
+def cells_of(levels: Sequence[Level], width: int) -> Cells:
+    """`width` is that of the pictures."""
     centres, cell_strides = [], []
-    for level, stride in zip(levels, strides, strict=True):
+    for level in levels:
+        stride = width // level.fish.shape[2]
         ys, xs = (torch.arange(side, device=level.fish.device) for side in level.fish.shape[1:])
         centres.append((torch.cartesian_prod(ys, xs).flip(1) + 0.5) * stride)
         cell_strides.append(torch.full_like(centres[-1][:, 0], stride))
     middle = torch.cat(centres)
     sides = torch.cat([level.sides.flatten(2) for level in levels], 2).transpose(1, 2)
-    return _Cells(
+    return Cells(
         middle,
         torch.cat(cell_strides),
         torch.cat([middle - sides[..., :2], middle + sides[..., 2:]], 2),
@@ -79,7 +87,7 @@ def _flattened(levels: Sequence[Level], strides: Sequence[int]) -> _Cells:
 
 
 @torch.no_grad()
-def _assign(cells: _Cells, picture: int, fish: Tensor) -> tuple[Tensor, Tensor]:
+def _assign(cells: Cells, picture: int, fish: Tensor) -> tuple[Tensor, Tensor]:
     """The cells that are to find a fish, and the row of `fish` for each."""
     middle = (fish[:, :2] + fish[:, 2:]) / 2
     reach = ((fish[:, 2:] - fish[:, :2]) / 2).clamp(min=max(_SMALLEST_REACH, float(cells.strides[0]) / 2 + 0.1))

@@ -5,7 +5,7 @@ import logging
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -23,8 +23,6 @@ _CHECKPOINT_S = 60
 _WARM_UP, _COOL_DOWN = 0.1, 0.4
 """Shares of the steps over which the learning rate rises from nothing, and falls to nothing."""
 _LONGEST_WARM_UP = 200
-_BACKBONE_PACE = 0.4
-"""A detector's backbone learns more slowly than its new layers, and so keeps more of what serves it in other seas."""
 log = logging.getLogger(__name__)
 
 
@@ -35,15 +33,19 @@ def fit(
     *,
     steps: int,
     learning_rate: float,
+    paces: Mapping[str, float],
     checkpoint: Path,
     seed: int,
 ) -> Net:
-    """Train, and return the running average of the weights. Each step's batch depends on the seed and step alone."""
+    """Train, and return the running average of the weights. Each step's batch depends on the seed and step alone.
+
+    Parameters whose names start with a key of `paces` learn at that share of the rate.
+    """
     device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
     torch.set_flush_denormal(True)
     net = net.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     average = copy.deepcopy(net).requires_grad_(False)
-    optimiser = torch.optim.AdamW(_parameter_groups(net), betas=(0.9, 0.99), fused=True)
+    optimiser = torch.optim.AdamW(_parameter_groups(net, paces), betas=(0.9, 0.99), fused=True)
     parts = {"net": net, "average": average, "optimiser": optimiser}
     first = 0
     if checkpoint.exists():
@@ -79,11 +81,12 @@ def fit(
     return average.cpu().eval()
 
 
-def _parameter_groups(net: nn.Module) -> list[dict[str, Any]]:
+def _parameter_groups(net: nn.Module, paces: Mapping[str, float]) -> list[dict[str, Any]]:
     """Biases and scales do not decay."""
     groups = defaultdict(list)
     for name, parameter in net.named_parameters():
-        groups[0.03 * (parameter.ndim > 1), _BACKBONE_PACE if name.startswith("stages.") else 1].append(parameter)
+        pace = next((pace for start, pace in paces.items() if name.startswith(start)), 1)
+        groups[0.03 * (parameter.ndim > 1), pace].append(parameter)
     return [{"params": group, "weight_decay": decay, "pace": pace} for (decay, pace), group in groups.items()]
 
 

@@ -2,7 +2,7 @@
 
 import logging
 import shutil
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,35 +15,27 @@ from fishcount.storage import key_of
 from fishcount.training.data.loading import load_training_data
 from fishcount.training.data.patches import PatchMaker
 from fishcount.training.networks.detector import DetectorNetwork, DetectorShape
-from fishcount.training.networks.detector_loss import detector_loss
+from fishcount.training.networks.distillation import FAST, STRONG, Detectors, detectors_loss
 from fishcount.training.networks.export import RANGE_BATCHES, detector_onnx
 from fishcount.training.networks.fit import fit
 from fishcount.training.networks.identifier_training import kept_identifier, train_identifier
-from fishcount.training.networks.weights import save_weights, saved_detector
+from fishcount.training.networks.weights import save_weights, saved_detectors
 from fishcount.training.recipe import Recipe
 
 _MOSAICS_A_STEP = 3
+_FILES = {FAST: DETECTOR, STRONG: STRONG_DETECTOR}
+_PACES = {f"nets.{STRONG}.stages.": 0.4}
+"""The strong backbone learns more slowly than its new layers, and so keeps more of what serves it in other seas."""
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class _DetectorPlan:
-    name: str
-    file: str
-    steps: int
-    new_shape: DetectorShape | None
-    """What to start from, if not from the earlier model's weights."""
 
 
 def train_fully(recipe: Recipe, output: Path, base: Model | None, steps: int | None) -> Model:
     """Checkpoints are kept in a hidden folder of `output` until the model is saved, so the same call resumes."""
     if steps:
         recipe = replace(recipe, detector_steps=steps, identifier_steps=steps)
-    if base:
-        recipe = replace(recipe, backbone=None)
     start, work = base or Model.load(), output / ".training"
-    plans = _detector_plans(recipe)
-    detectors = {plan.name: net for plan in plans if (net := saved_detector(start, plan.name))}
+    torch.manual_seed(recipe.seed)
+    detectors = saved_detectors(start) | _new_detectors(recipe)
     learns_mistakes = recipe.identifier_steps > 0 and not recipe.backbone
     data = load_training_data(recipe, work, start.path / DETECTOR if learns_mistakes else None)
     if recipe.identifier_steps and not data.named:
@@ -53,18 +45,16 @@ def train_fully(recipe: Recipe, output: Path, base: Model | None, steps: int | N
     labels = [(specimen.group, specimen.species) for specimen in data.specimens]
     run = work / key_of(asdict(recipe), start.digests, labels)
     run.mkdir(parents=True, exist_ok=True)
-    torch.manual_seed(recipe.seed)
 
     files = start.files("detector")
     if not data.footage:
-        log.info("There is no labelled footage, so the detector stays as it was.")
-    for plan in plans:
-        if plan.steps and data.footage:
-            net = DetectorNetwork(plan.new_shape, pretrained=True) if plan.new_shape else detectors.get(plan.name)
-            if net is None:
-                raise FishcountError(f"{start.path}: has no {plan.file} to go on from; give a strong_backbone")
-            patches = PatchMaker(data.footage, data.specimens)
-            detectors[plan.name], files[plan.file] = _train_detector(net, patches, plan, recipe, run)
+        log.info("There is no labelled footage, so the detectors stay as they were.")
+    elif recipe.detector_steps:
+        patches = PatchMaker(data.footage, data.specimens)
+        for name, net in _trained(detectors, patches, recipe, run).items():
+            rng = np.random.default_rng(recipe.seed)
+            samples = (patches.batch(_MOSAICS_A_STEP, rng).planes for _ in range(RANGE_BATCHES))
+            detectors[name], files[_FILES[name]] = net, detector_onnx(net, samples)
     identifier = train_identifier(data, recipe, start, run) if recipe.identifier_steps else kept_identifier(start)
 
     shapes = {name: asdict(net.shape) for name, net in detectors.items()}
@@ -75,30 +65,34 @@ def train_fully(recipe: Recipe, output: Path, base: Model | None, steps: int | N
     return model
 
 
-def _detector_plans(recipe: Recipe) -> list[_DetectorPlan]:
-    strong = DetectorShape.strong(recipe.strong_backbone) if recipe.strong_backbone else None
-    fast = DetectorShape(recipe.backbone) if recipe.backbone else None
-    return [
-        _DetectorPlan("strong", STRONG_DETECTOR, recipe.strong_steps, strong),
-        _DetectorPlan("detector", DETECTOR, recipe.detector_steps, fast),
-    ]
+def _new_detectors(recipe: Recipe) -> dict[str, DetectorNetwork]:
+    """Those that start from a pretrained backbone, and not from the earlier model."""
+    shapes = {}
+    if recipe.strong_backbone and STRONG in recipe.detectors:
+        shapes[STRONG] = DetectorShape.strong(recipe.strong_backbone)
+    if recipe.backbone and FAST in recipe.detectors:
+        shapes[FAST] = DetectorShape.fast(recipe.backbone)
+    return {name: DetectorNetwork(shape, pretrained=True) for name, shape in shapes.items() if recipe.detector_steps}
 
 
-def _train_detector(
-    net: DetectorNetwork, patches: PatchMaker, plan: _DetectorPlan, recipe: Recipe, run: Path
-) -> tuple[DetectorNetwork, bytes]:
-    """The trained network, and its ONNX file."""
-    net = fit(
-        net,
+def _trained(
+    detectors: dict[str, DetectorNetwork], patches: PatchMaker, recipe: Recipe, run: Path
+) -> dict[str, DetectorNetwork]:
+    learning = detectors.keys() & set(recipe.detectors)
+    if not learning:
+        raise FishcountError("the model has no strong detector to go on from; give the recipe a strong_backbone")
+    needed = {name: net for name, net in sorted(detectors.items()) if name in {*learning, STRONG}}
+    trained = fit(
+        Detectors(needed, learning),
         lambda rng: patches.batch(_MOSAICS_A_STEP, rng),
-        detector_loss,
-        steps=plan.steps,
+        detectors_loss,
+        steps=recipe.detector_steps,
         learning_rate=recipe.learning_rate,
-        checkpoint=run / f"{plan.name}.checkpoint",
+        paces=_PACES,
+        checkpoint=run / "detectors.checkpoint",
         seed=recipe.seed,
     )
-    rng = np.random.default_rng(recipe.seed)
-    return net, detector_onnx(net, (patches.batch(_MOSAICS_A_STEP, rng).planes for _ in range(RANGE_BATCHES)))
+    return {name: net for name, net in trained.nets.items() if name in learning and isinstance(net, DetectorNetwork)}
 
 
 def _described(recipe: Recipe) -> dict[str, Any]:

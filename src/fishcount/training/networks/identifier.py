@@ -1,5 +1,6 @@
 """The identifier network and its loss."""
 
+import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -16,7 +17,9 @@ class IdentifierNetwork(nn.Module):
     def __init__(self, backbone: str, pretrained: bool, prototypes: int) -> None:
         super().__init__()
         net = load_backbone(backbone, pretrained)
-        self.body = nn.Sequential(net.conv_stem, net.bn1, net.blocks, nn.AdaptiveAvgPool2d(1), nn.Flatten())
+        # A MobileNet widens its features in its last block, and an EfficientNet after it.
+        widen = [net.conv_head, net.bn2] if isinstance(net, timm.models.EfficientNet) else []
+        self.body = nn.Sequential(net.conv_stem, net.bn1, net.blocks, *widen, nn.AdaptiveAvgPool2d(1), nn.Flatten())
         # The first layers' edges and colours suit any picture, and would take a third of the time to train.
         nn.Sequential(net.conv_stem, net.bn1, *net.blocks[:2]).requires_grad_(False)
         self.project = nn.Sequential(

@@ -56,6 +56,7 @@ def train_identifier(data: TrainingData, recipe: Recipe, start: Model, run: Path
         identifier_loss,
         steps=recipe.identifier_steps,
         learning_rate=recipe.learning_rate / 4,
+        paces={},
         checkpoint=run / "identifier.checkpoint",
         seed=recipe.seed,
     )

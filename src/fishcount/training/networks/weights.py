@@ -1,4 +1,4 @@
-"""A model's `weights.npz`, from which training goes on. Counting does not need it, so surveys leave it out."""
+"""A model's `weights-*.npz`, from which training goes on. Counting does not need them, so surveys leave them out."""
 
 import re
 from pathlib import Path
@@ -13,7 +13,9 @@ from fishcount.model import Model
 from fishcount.storage import replacing
 from fishcount.training.networks.detector import DetectorNetwork, DetectorShape
 
-WEIGHTS = "weights.npz"
+_STEP = ".step"
+"""Ends the name of the array that says what one unit of an 8-bit array is worth, for each of its filters."""
+_FILE_OF_0_1, _NAMES_OF_0_1 = "weights.npz", {"fast": "detector/", "identifier": "identifier/"}
 _RENAMED_SINCE_0_1 = {
     r"levels\.0\.3\.": "stages.1.0.",
     r"levels\.0\.": "stages.0.",
@@ -29,31 +31,40 @@ _RENAMED_SINCE_0_1 = {
 
 
 def save_weights(folder: Path, nets: dict[str, nn.Module]) -> None:
-    arrays: dict[str, Any] = {
-        f"{name}/{key}": (value.half() if value.ndim > 1 else value).contiguous().numpy()
-        for name, net in nets.items()
-        for key, value in net.state_dict().items()
-    }
-    with replacing(folder / WEIGHTS) as scratch:
-        np.savez_compressed(scratch, **arrays)
+    """Filters are kept in 8 bits, which is more than counting runs them in, and halves the files."""
+    for name, net in nets.items():
+        arrays: dict[str, Any] = {}
+        for key, value in net.state_dict().items():
+            if value.ndim > 1:
+                step = value.abs().amax(tuple(range(1, value.ndim)), keepdim=True).clamp(min=1e-12) / 127
+                arrays[key + _STEP], value = step.numpy(), (value / step).round().to(torch.int8)
+            arrays[key] = value.contiguous().numpy()
+        with replacing(folder / f"weights-{name}.npz") as scratch:
+            np.savez_compressed(scratch, **arrays)
+    (folder / _FILE_OF_0_1).unlink(missing_ok=True)
 
 
 def saved_weights(model: Model, name: str) -> dict[str, Tensor]:
-    """Those of one network: "detector", "strong" or "identifier". Empty if the model has no such network."""
-    if "backbone" not in model.made or not (model.path / WEIGHTS).exists():
-        raise FishcountError(f"{model.path}: has no {WEIGHTS}; only a fully trained model can be trained further")
-    with np.load(model.path / WEIGHTS) as saved:
-        return {key.split("/")[1]: torch.from_numpy(saved[key]) for key in saved.files if key.startswith(f"{name}/")}
+    """Those of one network: "fast", "strong" or "identifier"."""
+    if (path := model.path / f"weights-{name}.npz").exists():
+        with np.load(path) as saved:
+            arrays = {key: torch.from_numpy(saved[key]) for key in saved.files}
+        return {key: value * arrays.get(key + _STEP, 1) for key, value in arrays.items() if not key.endswith(_STEP)}
+    if "backbone" not in model.made or not (model.path / _FILE_OF_0_1).exists():
+        raise FishcountError(f"{model.path}: has no {path.name}; only a fully trained model can be trained further")
+    with np.load(model.path / _FILE_OF_0_1) as saved:
+        own = (key for key in saved.files if key.startswith(_NAMES_OF_0_1[name]))
+        weights = {key.removeprefix(_NAMES_OF_0_1[name]): torch.from_numpy(saved[key]) for key in own}
+    return _migrated(weights) if name == "fast" else weights
 
 
-def saved_detector(model: Model, name: str) -> DetectorNetwork | None:
-    weights = saved_weights(model, name)
-    if not weights:
-        return None
-    shape = model.made.get("detector_shapes", {}).get(name) or {"backbone": model.made["backbone"]}
-    net = DetectorNetwork(DetectorShape(**shape), pretrained=False)
-    net.load_state_dict(_migrated(weights) if "fish.weight" in weights else weights)
-    return net.eval()
+def saved_detectors(model: Model) -> dict[str, DetectorNetwork]:
+    nets = {}
+    for name, shape in model.made.get("detector_shapes", {"fast": None}).items():
+        weights = saved_weights(model, name)
+        nets[name] = DetectorNetwork(DetectorShape(**shape or {"backbone": model.made["backbone"]}), pretrained=False)
+        nets[name].eval().load_state_dict(weights)
+    return nets
 
 
 def _migrated(weights: dict[str, Tensor]) -> dict[str, Tensor]:

@@ -1,4 +1,4 @@
-"""Drawn fish and reefs, for the demo, for tests and as a small part of the training data."""
+"""Drawn fish and reefs, for the demo, for tests, and for recipes whose model must know them."""
 
 from typing import NamedTuple
 

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from common import cost_of, parser_for, show
+from fishcount.training.teach.heads import LabelledEmbeddings, fit_head
 
 import fishcount
 from fishcount.evaluation.evaluate import paired_boxes
@@ -19,7 +20,6 @@ from fishcount.evaluation.scores import match_boxes
 from fishcount.identify import load_identifier
 from fishcount.species import UNIDENTIFIED, spellings
 from fishcount.training.recipe import Source
-from fishcount.training.teach.heads import LabelledEmbeddings, fit_head
 from fishcount.training.teach.teaching import embedded_crops
 from fishcount.video.scene import spread
 

@@ -47,7 +47,7 @@ def survey(tmp_path):
 
 def test_renaming_rejecting_and_adding_change_the_counts(survey):
     corrected = survey.tracks("reef")
-    missed = mark_for_missed(corrected, 35, (200, 120, 30, 20), COD)
+    missed = mark_for_missed(corrected, {35: (200, 120, 30, 20)}, COD)
     corrected = correct(survey, marks_for(corrected, 0, COD), marks_for(corrected, 2, NOT_FISH), [missed])
     assert column(corrected) == {COD: 2, HUMBUG: 1}
     assert column(corrected, "max_n_checked") == {COD: True}
@@ -82,7 +82,7 @@ def test_a_name_outlives_its_analysis(survey, found, expected):
 
 def test_marks_survive_another_rate(survey):
     corrected = survey.tracks("reef")
-    missed = mark_for_missed(corrected, 33, (200, 120, 30, 20), COD)
+    missed = mark_for_missed(corrected, {33: (200, 120, 30, 20)}, COD)
     correct(survey, marks_for(corrected, 0, COD), marks_for(corrected, 1, NOT_FISH), [missed])
     found = [swim(HUMBUG, range(10, 50, 5)), swim(HUMBUG, range(30, 70, 5), y=60)]
     assert column(plant_survey(survey.path, {"reef": found}, every=5)) == {COD: 2}
@@ -143,7 +143,7 @@ def test_a_name_skips_the_frame_in_which_its_track_borrows_the_box_of_a_passing_
 
 
 def test_a_fish_drawn_behind_another_stays_a_second_fish(survey):
-    correct(survey, [mark_for_missed(survey.tracks("reef"), 20, (43, 22, 30, 20), COD)])
+    correct(survey, [mark_for_missed(survey.tracks("reef"), {20: (43, 22, 30, 20)}, COD)])
     for again in (Survey(survey.path), plant_survey(survey.path, {"reef": FISH[:1]})):
         assert (column(again, "boxes")[HUMBUG] % 40, column(again, "boxes")[COD]) == (0, 1)
 
@@ -212,7 +212,7 @@ def test_adding_marks_one_by_one_and_counting_what_changed_equals_doing_all_afre
         state = DeploymentState(survey, 0, record)
         for number, (track, name) in enumerate(steps):
             if track == -1:
-                new = [mark_for_missed(state.tracks, 35, (200, 120, 30, 20), name)]
+                new = [mark_for_missed(state.tracks, {35: (200, 120, 30, 20)}, name)]
             else:
                 new = marks_for(state.tracks, track % len(state.tracks.species), name)
             state.set_marks(state.marks[:-1] if track == -2 else [*state.marks, PlacedMark(str(number), 0, new[0])])

@@ -1,9 +1,9 @@
 """The review's server, asked as the page asks it."""
 
 import base64
-import json
 import socket
 import time
+import uuid
 from dataclasses import replace
 
 import numpy as np
@@ -17,8 +17,8 @@ from scipy.linalg import null_space
 
 from fishcount import Model, Survey
 from fishcount.cli import run
-from fishcount.corrections.audit import estimate
 from fishcount.corrections.log import LOG
+from fishcount.counts.audit import estimate_from
 from fishcount.pictures import decode_picture
 from fishcount.report.files import write_results
 from fishcount.review import background
@@ -31,24 +31,33 @@ COD, LING = "Gadus morhua", "Molva molva"
 
 
 class Tab:
-    def __init__(self, path):
+    def __init__(self, path, name=None):
         self.client = TestClient(make_app(path), base_url="http://127.0.0.1:8000")
-        self.edition = self.client.get("/api/survey").json()["edition"]
+        self.query = {"edition": self.client.get("/api/survey").json()["edition"], "tab": name or uuid.uuid4().hex}
 
     def ask(self, path, **query):
-        return self.client.get(f"/api/{path}", params={"edition": self.edition} | query)
+        return self.client.get(f"/api/{path}", params=self.query | query)
 
     def get(self, path, **query):
         return self.ask(path, **query).raise_for_status().json()
 
     def send(self, path, headers=None, **body):
-        return self.client.post(f"/api/{path}", params={"edition": self.edition}, json=body, headers=headers)
+        return self.client.post(f"/api/{path}", params=self.query, json=body, headers=headers)
 
     def post(self, path, **body):
         return self.send(path, **body).raise_for_status().json()
 
     def name(self, fish, species, site=0, **more):
         return self.post("name", fish=[{"site": site, "fish": str(one), "species": species} for one in fish], **more)
+
+    def shown(self, species, site=0, **where):
+        """What the page sends to confirm the species' frame."""
+        view = self.get("check", site=site, species=species, **where)
+        fish = {one["fish"]: one["species"] for one in view["fish"] if species in (one["species"], one["guess"])}
+        return {"site": site, "species": species, "frame_row": view["frame_row"], "fish": fish}
+
+    def confirm(self, species, site=0, **where):
+        return self.post("confirm", **self.shown(species, site, **where))
 
     def max_n(self, site=0):
         return {row["species"]: row["max_n"] for row in self.get("check", site=site)["counts"] if row["max_n"]}
@@ -96,15 +105,15 @@ def test_it_leads_with_the_max_n_frame_and_its_runners_up(tab):
 
 
 def test_a_max_n_that_moves_is_left_to_check_until_its_new_frame_is_confirmed(tab):
-    tab.name([5], CLOWN)
+    tab.confirm(CLOWN)
+    tab.confirm(HUMBUG)
     tab.name([0, 1], NOT_FISH)
-    tab.name([2], HUMBUG)
-    assert (tab.get("next-check")["frame_row"], tab.get("progress")["left"]) == (60, 2)
-    tab.name([3, 4], HUMBUG)
+    assert (tab.get("next-check")["frame_row"], tab.get("progress")["max_ns_checked"]) == (60, 1)
+    tab.confirm(HUMBUG)
     assert tab.get("next-check")["deployment"] == "wreck"
-    tab.name([0], CLOWN, site=2)
+    tab.confirm(CLOWN, site=2)
     assert tab.get("next-check") is None
-    assert tab.get("progress") == {"checks": 3, "left": 0, "unplaced": 0, "trouble": ""}
+    assert [tab.get("progress")[name] for name in ("max_ns", "max_ns_checked", "possible")] == [3, 3, 0]
 
 
 def test_a_doubtful_fish_that_would_raise_max_n_is_brought_up(survey):
@@ -113,7 +122,8 @@ def test_a_doubtful_fish_that_would_raise_max_n_is_brought_up(survey):
     analysis.tracks["size"][:3] = 5
     analysis.save(path)
     tab = Tab(survey.path)
-    tab.name([3, 4], HUMBUG)
+    tab.confirm(HUMBUG)
+    assert not Survey(survey.path).counts["max_n_checked"].any()
     view = tab.get("next-check", site=0, species=HUMBUG)
     assert (view["species"], view["frame_row"]) == (HUMBUG, 10)
     assert [(one["species"], one["guess"]) for one in view["fish"]] == [(UNIDENTIFIED, HUMBUG)] * 3
@@ -122,45 +132,58 @@ def test_a_doubtful_fish_that_would_raise_max_n_is_brought_up(survey):
 def test_any_run_of_actions_and_undos_leaves_the_counts_of_the_survey_on_disk(tab, survey):
     names = st.sampled_from([COD, HUMBUG, UNIDENTIFIED, NOT_FISH])
 
-    @given(st.lists(st.tuples(st.sampled_from(["name", "add", "undo"]), st.integers(0, 9), names), max_size=4))
+    kinds = st.sampled_from(["name", "add", "confirm", "split", "join", "duplicate", "rename", "undo", "redo"])
+
+    @given(st.lists(st.tuples(kinds, st.integers(0, 9), names), max_size=6))
     def check(steps):
         (survey.path / LOG).unlink(missing_ok=True)
-        ids = [tab.name([0], CLOWN)["id"]]
         for kind, number, species in steps:
+            fish = [one["fish"] for one in tab.get("check", site=0, frame_row=15)["fish"]]
+            body = {"site": 0, "frame_row": 15, "fish": fish[number % len(fish)], "other": "3", "species": species}
+            body |= {"box": [20 * number, 45, 20, 20], "old": HUMBUG, "new": species}
             if kind == "name":
-                fish = tab.get("check", site=0, frame_row=15)["fish"]
-                ids.append(tab.name([fish[number % len(fish)]["fish"]], species)["id"])
-            elif kind == "add":
-                ids.append(tab.post("add", site=0, frame_row=15, box=[20 * number, 90, 20, 20], species=species)["id"])
-            elif (answer := tab.send("undo", action=ids[number % len(ids)])).status_code != 409:
-                ids.append(answer.json()["id"])
-        rows = Survey(survey.path).counts.filter(pl.col("max_n") > 0, deployment="reef")
-        assert tab.max_n() == dict(rows.select("species", "max_n").iter_rows())
+                tab.name([body["fish"]], species)
+            else:
+                answer = tab.send(kind, **tab.shown(species, frame_row=15) if kind == "confirm" else body)
+                assert answer.status_code in (200, 400, 409)
+        on_disk = Survey(survey.path)
+        rows = on_disk.counts.filter(pl.col("max_n") > 0)
+        assert tab.max_n() == dict(rows.filter(deployment="reef").select("species", "max_n").iter_rows())
+        progress = tab.get("progress")
+        assert (progress["max_ns"], progress["max_ns_checked"]) == (len(rows), rows["max_n_checked"].sum())
+        assert not on_disk.unplaced
 
     check()
 
 
-def test_a_redone_action_does_not_overrule_a_later_one(tab):
-    tab.name([5], COD)
-    undo = tab.post("undo")
-    assert tab.max_n() == {CLOWN: 1, HUMBUG: 3}
-    tab.name([5], LING)
-    assert tab.post("undo", action=undo["id"])["said"].startswith("Redone")
-    assert tab.max_n() == {LING: 1, HUMBUG: 3}
-
-
-def test_two_servers_lose_nothing_and_a_stale_confirmation_overrules_nothing(tab, survey):
-    other = Tab(survey.path)
-    tab.name([0], COD)
-    other.name([0, 1, 2], HUMBUG, overrule=False)
+def test_each_tab_undoes_and_redoes_its_own_also_after_a_restart_and_says_where(survey):
+    one, other = Tab(survey.path, "one"), Tab(survey.path, "other")
+    one.name([5], COD)
+    other.name([0], LING, site=2)
+    assert one.post("undo")["said"] == f"Undone: 1 track as {COD} in reef"
     other.name([5], LING)
+    one = Tab(survey.path, "one")
+    assert one.get("progress")["can_redo"] and one.post("redo")["said"].startswith("Redone")
+    assert one.max_n() == {LING: 1, HUMBUG: 3}  # A redone action does not overrule a later one.
+    assert one.send("redo").status_code == 400
+    assert Tab(survey.path).post("undo")["said"] == f"Undone, from another tab or visit: 1 track as {LING} in reef"
+
+
+def test_two_servers_lose_nothing_and_a_stale_tab_is_told_so(tab, survey):
+    other = Tab(survey.path)
+    shown = other.shown(HUMBUG)
+    tab.name([0], COD)
+    assert other.send("confirm", **shown).status_code == 409
+    stale = {"fish": [{"site": 0, "fish": "0", "species": LING}], "basis": "crop", "overrule": False}
+    assert "another tab" in other.send("name", **stale).json()["error"]
+    assert "1 track kept the name" in other.name([0, 5], LING, basis="crop", overrule=False)["said"]
     assert tab.max_n() == other.max_n() == {COD: 1, HUMBUG: 2, LING: 1}
 
 
 def test_a_name_from_the_gallery_leaves_max_n_to_be_checked_in_its_frame(tab, survey):
     tab.name([0, 1, 2], COD, basis="crop")
     assert tab.get("next-check", species=COD)["species"] == COD
-    tab.name([0, 1, 2], HUMBUG, overrule=False)
+    tab.confirm(COD)
     counts = Survey(survey.path).counts.filter(deployment="reef", max_n_checked=True)
     assert counts.select("species", "max_n").rows() == [(COD, 3)]
 
@@ -169,12 +192,13 @@ def test_a_duplicate_teaches_nothing_and_never_takes_a_fishs_last_box(tmp_path):
     fish = shoal(1, 4, 0, 9)
     tab = Tab(plant_survey(tmp_path, {"reef": fish}).path)
     tab.name([0], COD)
-    tab.name([1, 2], NOT_FISH, basis="duplicate")
+    for second in "12":
+        tab.post("duplicate", site=0, frame_row=0, fish=second)
     tab.post("teach")
     assert tab.max_n() == {COD: 2}
     assert plant_survey(tmp_path, {"reef": fish[:2]}).deployments["all_fish_max_n"][0] == 1
     tab = Tab(plant_survey(tmp_path / "other", {"reef": fish[:2]}).path)
-    tab.name([1], NOT_FISH, basis="duplicate")
+    tab.post("duplicate", site=0, frame_row=0, fish="1")
     alone = plant_survey(tmp_path / "other", {"reef": fish[1:2]})
     assert (alone.deployments["all_fish_max_n"][0], len(alone.unplaced)) == (1, 1)
 
@@ -205,7 +229,7 @@ def test_one_species_has_one_spelling(tab):
     tab.name([1], "gadus_MORHUA")
     tab.name([2], "Not A Fish")
     assert tab.max_n() == {COD: 2, HUMBUG: 2, CLOWN: 1}
-    assert [one["species"] for one in tab.get("species")].count(COD) == 1
+    assert [one["species"] for one in tab.get("completions")].count(COD) == 1
 
 
 @pytest.mark.parametrize(
@@ -251,6 +275,13 @@ def test_no_other_file_is_served(tab, path):
     assert tab.client.get(path).status_code == 404
 
 
+def played(tab, **how):
+    pictures, playing = [], {"name": uuid.uuid4().hex, "site": 0, "start_s": 0} | how
+    while not (pictures and pictures[-1].get("is_end")):
+        pictures += tab.post("play", **playing)
+    return pictures[:-1]
+
+
 @pytest.mark.parametrize(("suffix", "codec"), [(".avi", "mpeg4"), (".flv", "flv"), (".mkv", "ffv1")])
 def test_any_codec_is_shown_and_played_across_chapters(tmp_path, suffix, codec):
     def chapter(number):
@@ -263,14 +294,20 @@ def test_any_codec_is_shown_and_played_across_chapters(tmp_path, suffix, codec):
     survey = plant_survey(tmp_path / "survey", {"reef": [hover(HUMBUG, 10, 14)]}, {"reef": [chapter(0), chapter(1)]})
     tab = Tab(survey.path)
     assert frame_in(tab.ask("still", site=0, frame_row=27).content) == 27
-    clip = [json.loads(line) for line in tab.ask("clip", site=0, frame_row=12).iter_lines()]
+    clip = played(tab)
     assert [frame_in(base64.b64decode(line["jpeg"])) for line in clip][:32] == list(range(32))
     assert [number for number, line in enumerate(clip) if line["fish"]] == [10, 11, 12, 13, 14]
+    assert [line["frame_row"] for line in played(tab, start_s=0.5, skips_empty=True)] in (
+        list(range(5, 24)),
+        list(range(5, 25)),
+    )
+    fast = played(tab, speed=16)
+    assert len(fast) < 10 and sum(line["wait_s"] for line in fast) == pytest.approx(fast[-1]["time_s"] / 16)
 
 
 def test_footage_that_is_gone_is_named(tab):
     assert "reef.mp4: it has moved" in tab.ask("still", site=0, frame_row=0).json()["error"]
-    assert "reef.mp4: it has moved" in tab.ask("clip", site=0, frame_row=0).json()["error"]
+    assert "reef.mp4: it has moved" in played(tab)[0]["error"]
 
 
 def test_the_audit_draws_from_the_window_and_counts_what_was_added(tmp_path):
@@ -287,13 +324,15 @@ def test_the_audit_draws_from_the_window_and_counts_what_was_added(tmp_path):
     assert [view["audit"][name] for name in ("frames", "fish", "missed")] == [10, 35, 5]
     write_results(Survey(tmp_path))
     assert "missed 5 of 35 fish" in (tmp_path / "report.html").read_text()
+    tab.name([one["fish"] for one in tab.get("check", site=0, frame_row=31)["fish"] if one["species"] == COD], NOT_FISH)
+    assert tab.get("audit")["audit"]["missed"] == Survey(tmp_path).audit.missed == 4
     plant_survey(tmp_path, {"reef": fish[:2]})
     assert Tab(tmp_path).get("audit")["audit"]["frames"] == 0
 
 
 def test_the_audits_interval_is_wilsons_and_a_school_does_not_narrow_it():
-    singles = estimate([{"fish": 1, "missed": int(number < 2)} for number in range(20)])
-    schools = estimate([{"fish": 50, "missed": 50 * (number < 2)} for number in range(20)])
+    singles = estimate_from([(1, int(number < 2)) for number in range(20)])
+    schools = estimate_from([(50, 50 * (number < 2)) for number in range(20)])
     assert singles[3:] == pytest.approx((0.0279, 0.3010), abs=1e-4) == schools[3:]
 
 
@@ -314,14 +353,15 @@ def test_naming_a_group_and_teaching_renames_the_rest_and_can_be_undone(tmp_path
     tab.name([one["fish"] for one in groups[0]["fish"] if one["site"] == 0], COD)
     tab.name([one["fish"] for one in groups[1]["fish"]], LING)
     assert tab.get("gallery", checked=True)["names"] == {COD: 12, LING: 8}
-    tab.post("teach")
+    assert tab.post("teach")["said"] == "Taught your species. Unchecked tracks: 3 named."
     assert tab.max_n(site=1) == {COD: 3, UNIDENTIFIED: 2}
-    assert tab.get("lesson")["lesson"]["accuracy"] == 1
-    assert Model.load(tmp_path / "taught-model").species == [COD, LING]
-    undo = tab.post("undo")
+    assert tab.get("lesson")["lesson"]["changes"] == [[UNIDENTIFIED, COD, 3]]
+    tab.post("undo")
     assert (tab.max_n(site=1), tab.get("lesson")["lesson"]) == ({UNIDENTIFIED: 5}, None)
-    tab.post("undo", action=undo["id"])
+    assert not (tmp_path / "taught-model").exists()
+    tab.post("redo")
     assert tab.max_n(site=1) == {COD: 3, UNIDENTIFIED: 2}
+    assert Model.load(tmp_path / "taught-model").species == sorted([COD, LING, *Model.load().species])
 
 
 def test_the_frame_shown_is_the_clearest_of_the_same_fish(tmp_path):

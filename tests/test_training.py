@@ -2,11 +2,13 @@
 
 import numpy as np
 import pytest
-from filming import CLOWN, HUMBUG, crossing, max_n, shoot
+from filming import CLOWN, HUMBUG, Planted, crossing, max_n, plant_survey, shoot
+from test_review import Tab
 
 import fishcount
 from fishcount.drawing import draw_fish, draw_reef
 from fishcount.identify import load_identifier
+from fishcount.model import DEFAULT_MODEL, Model
 from fishcount.pictures import encode_jpeg, overlay
 
 OURS = {"Zebra fish": HUMBUG, "Silver fish": "unidentified"}
@@ -22,8 +24,8 @@ def portrait(look, seed):
 
 def names(model, look):
     embeddings = load_identifier(model.method, model.path).embed([portrait(look, seed) for seed in range(100, 110)])
-    likely, score, _ = model.head.judge(embeddings)
-    return set(np.where(score >= model.head.naming_score, likely, "unidentified").tolist())
+    verdict = model.head.judge(embeddings)
+    return set(np.where(verdict.is_sure, verdict.likely_species, "unidentified").tolist())
 
 
 @pytest.fixture(scope="module")
@@ -47,15 +49,16 @@ def labelled(tmp_path_factory):
 
 
 def test_crops_teach_her_species_and_strangers_stay_unidentified(crops, tmp_path):
-    model = fishcount.train(crops, tmp_path)
+    model = fishcount.train(crops, tmp_path / "model")
     assert model.species == sorted(OURS)
     assert [names(model, look) for look in (*OURS.values(), CLOWN)] == [{name} for name in (*OURS, "unidentified")]
     lesson = model.made["lesson"]
     assert lesson["accuracy"] == 1
-    assert {name: row["needs_more"] for name, row in lesson["species"].items()} == {
-        "Zebra fish": False,
-        "Silver fish": True,
-    }
+    assert {name: row["examples"] for name, row in lesson["species"].items()} == {"Zebra fish": 16, "Silver fish": 6}
+    assert lesson["species"]["Silver fish"]["needs_more"]
+    assert fishcount.train(crops, tmp_path / "more", model=DEFAULT_MODEL).species == sorted(
+        [*OURS, *Model.load().species]
+    )
 
 
 def test_labelled_video_teaches_a_model_that_counts(labelled, tmp_path):
@@ -74,7 +77,7 @@ def test_a_damaged_model_is_refused(crops, tmp_path):
 
 def test_full_training_resumes_and_gives_a_model_that_counts(crops, labelled, tmp_path, monkeypatch):
     pytest.importorskip("timm", reason="needs the train extra")
-    from fishcount.training.networks import full, identifier_training
+    from fishcount.training.networks import detector_training, identifier_training
 
     def interrupted(*arguments):
         raise KeyboardInterrupt
@@ -82,7 +85,7 @@ def test_full_training_resumes_and_gives_a_model_that_counts(crops, labelled, tm
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(identifier_training, "identifier_loss", interrupted)
         fishcount.train([crops, labelled], tmp_path / "model", full=True, steps=3)
-    monkeypatch.setattr(full, "detectors_loss", None)
+    monkeypatch.setattr(detector_training, "detectors_loss", None)
     model = fishcount.train([crops, labelled], tmp_path / "model", full=True, steps=3)
     assert model.species == sorted(OURS)
     assert not set(model.digests.values()) & set(fishcount.Model.load().digests.values())
@@ -118,3 +121,32 @@ def test_a_stopped_fit_ends_with_the_weights_of_an_unbroken_one(tmp_path, monkey
         trained(tmp_path / "stopped", stop_after=20)
     monkeypatch.undo()
     assert trained(tmp_path / "stopped") == unbroken == pytest.approx([3, -1], abs=0.3)
+
+
+@pytest.mark.parametrize("is_better", [True, False])
+def test_a_mended_detector_is_kept_only_if_it_does_better_and_no_species_is_lost(
+    labelled, tmp_path, monkeypatch, is_better
+):
+    pytest.importorskip("timm", reason="needs the train extra")
+    from fishcount.training.networks import detector_training, mending
+
+    fish = Planted(HUMBUG, {frame: (10 * frame - 44, 35, 44, 30) for frame in range(5, 25)})
+    tab = Tab(plant_survey(tmp_path / "survey", {"reef": [fish]}, {"reef": [labelled / "clip.mp4"]}).path)
+    tab.name([0], "Zebra fish")
+    with pytest.raises(fishcount.FishcountError, match="only 0 frames"):
+        fishcount.train(tmp_path / "survey", tmp_path / "model", full=True)
+    for frame_row in range(8, 24):
+        tab.post("audit", site=0, frame_row=frame_row)
+
+    # One of the two detectors is made blind, which decides the contest.
+    tally, blind = mending._tally, iter([is_better, not is_better])
+    monkeypatch.setattr(mending, "_tally", lambda *given: mending._Tally(0, 0, 4) if next(blind) else tally(*given))
+    monkeypatch.setattr(detector_training, "RANGE_BATCHES", 3)
+    model = fishcount.train(tmp_path / "survey", tmp_path / "model", full=True, minutes=0.01)
+    assert (
+        model.made["mended"]["after" if is_better else "before"]["found"]
+        == model.made["mended"]["frames_left_out"]
+        == 4
+    )
+    assert (model.digests_of("detector") != Model.load().digests_of("detector")) == is_better
+    assert model.species == sorted(["Zebra fish", *Model.load().species])

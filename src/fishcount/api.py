@@ -209,12 +209,14 @@ def train(
     method: Literal["network", "siani"] = "network",
     full: bool = False,
     model: PathLike | None = None,
+    replace: bool = False,
     steps: int | None = None,
+    minutes: float | None = None,
     descriptors: Sequence[str] | None = None,
     kernel: Literal["linear", "rbf"] | None = None,
     components: int | None = None,
 ) -> Model:
-    """Make a model of the sources' species. What was measured on the way is in its `made`.
+    """Make a model that names the sources' species. What was measured on the way is in its `made`.
 
     By default only the last step is learned, which takes seconds, and any survey among the sources is renamed by it.
 
@@ -229,9 +231,13 @@ def train(
     full
         Also fine-tune the networks. Needs the train extra; call it again to resume.
     model
-        The model to start from, instead of the survey's or the one that ships.
+        The model whose species to add to, instead of the survey's.
+    replace
+        Keep only the sources' species, as is done with crops and labels if no model is given.
     steps
         With `full`: training steps for each network.
+    minutes
+        With `full` on reviewed surveys: how long the detector may learn; 15 by default.
     descriptors
         With "siani": descriptors and their grids, such as "ltp:1x1".
     kernel
@@ -239,11 +245,12 @@ def train(
     components
         With "siani": principal components to keep, or 0 for no PCA.
     """
-    from fishcount.training.train import train_model
+    from fishcount.training.train import Options, train_model
 
     siani: dict[str, Any] = {"descriptors": descriptors, "kernel": kernel, "components": components}
     siani = {name: value for name, value in siani.items() if value is not None}
-    return train_model(as_paths(sources), Path(output), method, full, _path(model), steps, siani)
+    options = Options(method, full, _path(model), replace, steps, minutes, siani)
+    return train_model(as_paths(sources), Path(output), options)
 
 
 def tune(sources: Paths, detector: str, *, trials: int = 40, fixed: Mapping[str, Any] | None = None) -> Tuned:

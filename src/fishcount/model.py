@@ -13,7 +13,7 @@ from fishcount.identify import IDENTIFIERS
 from fishcount.identify.head import Head
 from fishcount.storage import check_output_folder, read_manifest, replacing, write_manifest
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DEFAULT_MODEL = Path(__file__).with_name("models") / "default"
 HEAD, DETECTOR, STRONG_DETECTOR = "head.npz", "detector.onnx", "detector-strong.onnx"
 

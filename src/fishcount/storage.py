@@ -3,6 +3,8 @@
 import hashlib
 import json
 import os
+import shutil
+import tempfile
 import uuid
 import zipfile
 from collections.abc import Iterator
@@ -31,6 +33,25 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def restored_on_failure(folder: Path) -> Iterator[None]:
+    """If the block fails, a small folder of files is put back as it was, or removed if there was none."""
+    with tempfile.TemporaryDirectory() as spare:
+        if existed := folder.exists():
+            shutil.copytree(folder, spare, dirs_exist_ok=True)
+        try:
+            yield
+        except BaseException:
+            if existed:
+                shutil.copytree(spare, folder, dirs_exist_ok=True)
+            for path in folder.glob("*"):
+                if not Path(spare, path.name).exists():
+                    path.unlink()
+            if folder.exists() and not existed:
+                folder.rmdir()
+            raise
 
 
 def save_arrays(path: Path, **arrays: Any) -> None:

@@ -17,7 +17,9 @@ def train(
     method: Literal["network", "siani"] = "network",
     full: Annotated[bool, Parameter(negative=())] = False,
     model: Path | None = None,
+    replace: Annotated[bool, Parameter(negative=())] = False,
     steps: int | None = None,
+    minutes: float | None = None,
     descriptors: str | None = None,
     kernel: Literal["linear", "rbf"] | None = None,
     components: int | None = None,
@@ -35,9 +37,13 @@ def train(
     full
         Also fine-tune both networks. Needs the train extra; run it again to resume.
     model
-        The model to start from, instead of the survey's or the one that ships.
+        The model whose species to add to, instead of the survey's.
+    replace
+        Keep only the sources' species, as is done with crops and labels if no model is given.
     steps
         With --full: training steps for each network.
+    minutes
+        With --full on reviewed surveys: how long the detector may learn; 15 by default.
     descriptors
         With siani: descriptors and their grids, as ltp:1x1,hog:3x3.
     kernel
@@ -54,7 +60,9 @@ def train(
         method=method,
         full=full,
         model=model,
+        replace=replace,
         steps=steps,
+        minutes=minutes,
         descriptors=chosen,
         kernel=kernel,
         components=components,

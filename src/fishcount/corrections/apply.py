@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
+from fishcount.corrections.confirmations import Confirmation, confirmations_of
 from fishcount.corrections.marks import Mark, PlacedMark, Unplaced
 from fishcount.corrections.match import Matcher
 from fishcount.corrections.paths import Path
@@ -43,6 +44,8 @@ class CorrectedTracks:
     brought: frozenset[int]
     """The tracks that have none of the model's boxes."""
     unplaced: list[Unplaced]
+    confirmations: list[Confirmation]
+    """Oldest first."""
 
     @cached_property
     def checked(self) -> Mask:
@@ -50,8 +53,11 @@ class CorrectedTracks:
         checked[list(self.marks)] = True
         return checked
 
-    def is_seen_in_frame(self, track: int) -> bool:
-        return track in self.marks and self.marks[track].basis != "crop"
+    def boxes_of(self, track: int) -> Array:
+        return self.analysis.boxes[self.starts[track] : self.starts[track + 1]]
+
+    def rows_in(self, frame_row: int) -> Rows:
+        return np.flatnonzero(self.analysis.boxes["frame_row"] == frame_row)
 
     @cached_property
     def starts(self) -> Rows:
@@ -99,7 +105,9 @@ class Corrector:
         self._doubts.pop(earlier, None)
 
         matcher = Matcher(self._pool, self._record, self.marks)
-        if not mark.is_drawn and (rows := matcher.unchanged(placed)) is not None:
+        if mark.is_exact and (rows := matcher.exactly(placed)) is not None:
+            self._pool.give(number, rows, 1)
+        elif not mark.is_drawn and (rows := matcher.unchanged(placed)) is not None:
             self._pool.give(number, rows, 1)
             self._pool.give(number, matcher.beyond(placed, rows), 0)
         elif len(rows := self._pool.owned_by(earlier)):
@@ -112,7 +120,7 @@ class Corrector:
         mark = placed.mark
         path = Path.of(mark, self._analysis, placed.video, self._record.videos[placed.video].frame_s)
         if path is None:
-            if not mark.is_rejection:
+            if mark.vouches_for_fish:
                 self._unplaced[number] = "no frame near it is analysed"
             return
         is_missed = path.is_shown
@@ -123,7 +131,7 @@ class Corrector:
             is_unclear = is_missed & np.isin(path.frame_rows, pool.boxes["frame_row"][match.doubtful])
             if mark.is_rejection and len(match.doubtful):
                 self._doubts[number] = match.doubtful
-            elif is_unclear.sum() > _MOST_DOUBT * path.is_shown.sum():
+            elif mark.vouches_for_fish and is_unclear.sum() > _MOST_DOUBT * path.is_shown.sum():
                 self._unplaced[number] = _UNCLEAR
                 return
             is_missed &= ~is_unclear
@@ -132,25 +140,27 @@ class Corrector:
                 further = matcher.beyond(placed, match.rows)
                 pool.give(number, further, 0)
                 is_missed &= ~np.isin(path.frame_rows, pool.boxes["frame_row"][further])
-        if not mark.is_rejection:
+        if mark.vouches_for_fish:
             # A fish that she named and the model now misses is still counted.
             pool.bring(number, path.frame_rows[is_missed], path.boxes[is_missed])
 
     def result(self) -> CorrectedTracks:
         if not self.marks:
             own = np.arange(len(self._analysis.tracks))
-            return CorrectedTracks(self._record, self._analysis, *self._names, own, {}, frozenset(), [])
+            return CorrectedTracks(self._record, self._analysis, *self._names, own, {}, frozenset(), [], [])
         analysis, sources, owners, brought = regroup(self._pool, self.marks)
         # The row after the last is that of a track which the model never saw.
         species = np.append(self._names.species, UNIDENTIFIED)[sources]
         likely = np.append(self._names.likely_species, UNIDENTIFIED)[sources]
         score = np.append(self._names.species_score, 0)[sources]
         marks = {track: self.marks[number].mark for track, number in owners.items()}
+        marks = {track: mark for track, mark in marks.items() if mark.basis != "path"}
         for track, mark in marks.items():
             species[track] = mark.species
             if not mark.is_rejection:
                 likely[track], score[track] = mark.species, float(mark.species != UNIDENTIFIED)
-        return CorrectedTracks(self._record, analysis, species, likely, score, sources, marks, brought, self._left())
+        said = marks, brought, self._left(), list(confirmations_of(self.marks, analysis))
+        return CorrectedTracks(self._record, analysis, species, likely, score, sources, *said)
 
     def _left(self) -> list[Unplaced]:
         """A rejection stays in doubt only while a box that it might mean is counted and unchecked."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from fishcount.corrections.log import Log
 from fishcount.corrections.marks import Action, Anchors, Mark, PlacedMark, Unplaced, standing
+from fishcount.corrections.renaming import with_renamed_marks
 from fishcount.paths import Endings, path_parts
 from fishcount.pipeline.records import Record, Video
 
@@ -41,7 +42,7 @@ class VideoFinder:
 
     def sort(self, log: Log) -> SortedMarks:
         """Every mark that is neither undone nor dropped is either given to a deployment or said to be homeless."""
-        actions = standing(log.actions)
+        actions = with_renamed_marks(standing(log.actions))
         dropped = {mark_id for action in actions for mark_id in action.drops}
         marks = SortedMarks(actions, defaultdict(list), [line for line in log.unreadable if line.id not in dropped])
         for action in actions:
@@ -56,7 +57,7 @@ class VideoFinder:
 
     def _sorted(self, action: Action) -> list[tuple[str, PlacedMark | Unplaced]]:
         """Each mark with its deployment's name. A review asks again after every action, so the answer is kept."""
-        if action.id not in self._of_action or self._of_action[action.id][0] is not action:
+        if action.id not in self._of_action or self._of_action[action.id][0] != action:
             marks: list[tuple[str, PlacedMark | Unplaced]] = []
             for number, mark in enumerate(action.marks):
                 home, mark_id = self._home_of(mark), f"{action.id}/{number}"

@@ -1,7 +1,7 @@
 """Making marks: writing down a fish so that it can be found again in any analysis of its video."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -20,25 +20,54 @@ def marks_for(
     tracks: CorrectedTracks, track: int, species: str, frame_row: int | None = None, basis: Basis = "frame"
 ) -> list[Mark]:
     """Marks that give a track a name, one for each video that it is in. `frame_row` is the frame that she saw."""
-    if track in tracks.brought:
+    earlier = tracks.marks.get(track)
+    if track in tracks.brought and earlier and not (earlier.is_exact or earlier.fish):
         # Only its mark makes this track, so the new mark must take that one's place.
-        return [replace(tracks.marks[track], species=species, basis=basis)]
-    boxes = tracks.analysis.boxes[tracks.starts[track] : tracks.starts[track + 1]]
+        return [replace(earlier, species=species, basis=basis, confirmed_in=None)]
+    return _marks(tracks, tracks.boxes_of(track), species, basis, [frame_row])
+
+
+def confirming_marks(tracks: CorrectedTracks, track: int, frame_row: int, basis: Basis = "frame") -> list[Mark]:
+    """Marks that say that she saw the track in this frame, and found it rightly named and boxed."""
+    video, frame, *_ = tracks.analysis.frames[frame_row].item()
+    return [
+        replace(mark, confirmed_in=frame) if _is_in(mark, tracks, video) else mark
+        for mark in marks_for(tracks, track, tracks.species[track], frame_row, basis)
+    ]
+
+
+def exact_marks(tracks: CorrectedTracks, boxes: Array, species: str, basis: Basis) -> list[Mark]:
+    """Marks that make one fish of just these BOX rows, which are in order of time."""
+    marks = _marks(tracks, boxes, species, basis, set(boxes["frame_row"].tolist()))
+    return [replace(mark, is_exact=True) for mark in marks]
+
+
+def mark_for_missed(tracks: CorrectedTracks, path: Mapping[int, Sequence[float]], species: str) -> Mark:
+    """A mark that adds a fish to one video. `path` has its box in each frame row."""
+    frame_rows = sorted(path)
+    boxes = box_rows(np.array(frame_rows), -1, np.array([[*path[frame_row], 1] for frame_row in frame_rows]))
+    frames = tracks.analysis.frames["frame"][frame_rows].tolist()
+    anchors = [[frame, *map(float, path[frame_row])] for frame, frame_row in zip(frames, frame_rows, strict=True)]
+    return replace(_mark(tracks, boxes, species, "frame", ()), boxes=anchors)
+
+
+def _is_in(mark: Mark, tracks: CorrectedTracks, video: int) -> bool:
+    """A mark that spans no other video may have been made when its file was only part copied."""
+    return not mark.fish or mark.digest == tracks.record.videos[video].digest
+
+
+def _marks(tracks: CorrectedTracks, boxes: Array, species: str, basis: Basis, anchored: Container) -> list[Mark]:
     videos = tracks.analysis.frames["video"][boxes["frame_row"]]
-    return [_mark(tracks, boxes[videos == video], species, frame_row, basis) for video in sorted(set(videos.tolist()))]
+    marks = [_mark(tracks, boxes[videos == video], species, basis, anchored) for video in np.unique(videos)]
+    fish = secrets.token_hex(8) if len(marks) > 1 else ""
+    return [replace(mark, fish=fish) for mark in marks]
 
 
-def mark_for_missed(tracks: CorrectedTracks, frame_row: int, box: Sequence[float], species: str) -> Mark:
-    """A mark that adds a fish to one frame."""
-    mark = _mark(tracks, box_rows(frame_row, -1, np.array([[*box, 1]])), species, frame_row, "frame")
-    return replace(mark, boxes=[[mark.boxes[0][0], *map(float, box)]])
-
-
-def _mark(tracks: CorrectedTracks, boxes: Array, species: str, frame_row: int | None, basis: Basis) -> Mark:
+def _mark(tracks: CorrectedTracks, boxes: Array, species: str, basis: Basis, anchored: Container) -> Mark:
     frames, track = tracks.analysis.frames, int(boxes["track"][0])
     place = int(frames["video"][boxes["frame_row"][0]])
     video = tracks.record.videos[place]
-    anchors, hidden_after = anchors_of(frames, boxes, frame_row)
+    anchors, hidden_after = anchors_of(frames, boxes, anchored)
     # An opening that ends before the mark does lies in the part of a half-copied file that was there.
     openings = list(enumerate(video.openings))[: max(int(anchors[-1][0]).bit_length(), 1)]
     return Mark(
@@ -62,7 +91,7 @@ def _others(tracks: CorrectedTracks, own: Array, video: int) -> list[Anchors]:
     beyond_s = 0 if tracks.record.videos[video].is_apart else _BEYOND_ENDS_S
     around = np.arange(*tracks.frame_times.searchsorted([first_s - beyond_s, last_s + beyond_s + 1e-6]))
     rows = tracks.frame_index.boxes_in(around[frames["video"][around] == video])[1]
-    rows = rows[boxes["track"][rows] != own["track"][0]]
+    rows = rows[~np.isin(boxes["track"][rows], own["track"])]
     if not len(rows):
         return []
     nearest = own[np.minimum(own["frame_row"].searchsorted(boxes["frame_row"][rows]), len(own) - 1)]

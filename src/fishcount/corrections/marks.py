@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from fishcount.species import NOT_FISH
 
-Basis = Literal["frame", "crop", "duplicate"]
+Basis = Literal["frame", "crop", "duplicate", "path", "crossing"]
 Anchors = Sequence[Sequence[float]]
 """Rows of frame, x, y, w, h: enough of a track's boxes to draw the rest between them."""
 DRAWN_TRACKS = 1_000_000_000
@@ -31,11 +31,17 @@ class Mark:
     hidden_after: Sequence[int] = ()
     """Frames of `boxes` after which the fish is out of sight until the next."""
     basis: Basis = "frame"
-    """A crop tells what a fish is, but not that it is counted once. A duplicate is a second box on one fish."""
+    """What she looked at. A duplicate is a second box on one fish. A path is one fish, of which she said no more."""
     others: Sequence[Anchors] | None = None
     """The paths of the boxes around it, which she did not mean. None where they were not recorded."""
     opening: Sequence[int] = ()
     """The place and value of one of the video's `openings`, which stay when a part-copied file grows."""
+    confirmed_in: int | None = None
+    """The frame in which she confirmed it: as one of all its species there or, on that basis, as crossing the line."""
+    is_exact: bool = False
+    """`boxes` holds every box that she meant, which may be part of a track or parts of several."""
+    fish: str = ""
+    """The same for the marks of a fish that swims from one video into the next."""
 
     def __post_init__(self) -> None:
         paths = [self.boxes, *(self.others or ())]
@@ -49,6 +55,11 @@ class Mark:
     @property
     def is_rejection(self) -> bool:
         return self.species == NOT_FISH
+
+    @property
+    def vouches_for_fish(self) -> bool:
+        """Whether its fish counts even if the model finds none there."""
+        return not self.is_rejection and self.basis != "path"
 
 
 @dataclass(frozen=True)
@@ -77,6 +88,10 @@ class PlacedMark(NamedTuple):
     video: int
     """The video's place in its deployment."""
     mark: Mark
+
+    @property
+    def action(self) -> str:
+        return self.id.partition("/")[0]
 
 
 class Unplaced(NamedTuple):

@@ -44,11 +44,10 @@ class Matcher:
 
     def unchanged(self, placed: PlacedMark) -> Rows | None:
         """The rows of a track that still has exactly the boxes that she saw, if there is one."""
-        boxes, frames, mark = self.pool.boxes, self.pool.analysis.frames, placed.mark
-        anchors, own = np.array(mark.boxes, float), self.pool.analysis.frame_rows_of(placed.video)
-        frame_rows = own.start + frames["frame"][own].searchsorted(anchors[:, 0].astype(np.int32))
-        if frame_rows[-1] >= own.stop or (frames["frame"][frame_rows] != anchors[:, 0]).any():
+        boxes, mark, anchors = self.pool.boxes, placed.mark, np.array(placed.mark.boxes, float)
+        if (frame_rows := self._anchored_frames(placed)) is None:
             return None
+        own = self.pool.analysis.frame_rows_of(placed.video)
         starts = self.pool.in_frames(frame_rows[:1])[1]
         starts = starts[np.abs(boxes["box"][starts] - anchors[0, 1:]).max(axis=1) < ROUNDING]
         for start in sorted(starts.tolist(), key=lambda row: boxes["track"][row] != mark.track):
@@ -57,6 +56,23 @@ class Matcher:
                 if gives_anchors(boxes[rows], frame_rows, anchors[:, 1:]):
                     return None if mark.others and self._is_last_box(placed, rows).mean() > 0.5 else rows
         return None
+
+    def exactly(self, placed: PlacedMark) -> Rows | None:
+        """The rows of the very boxes that an exact mark lists, if all of them are still there."""
+        if (frame_rows := self._anchored_frames(placed)) is None:
+            return None
+        places, rows = self.pool.in_frames(frame_rows)
+        boxes = self.pool.boxes[rows]
+        is_same = np.abs(boxes["box"] - np.array(placed.mark.boxes, float)[places, 1:]).max(axis=1) < ROUNDING
+        rows = rows[is_same & _is_best(places, is_same * (1 + (boxes["track"] == placed.mark.track)))]
+        return rows if len(rows) == len(frame_rows) and self._is_last_box(placed, rows).mean() <= 0.5 else None
+
+    def _anchored_frames(self, placed: PlacedMark) -> Rows | None:
+        """The row of each anchor's frame, if all are analysed."""
+        frames, own = self.pool.analysis.frames["frame"], self.pool.analysis.frame_rows_of(placed.video)
+        marked = np.array([anchor[0] for anchor in placed.mark.boxes], np.int32)
+        frame_rows = own.start + frames[own].searchsorted(marked)
+        return frame_rows if frame_rows[-1] < own.stop and (frames[frame_rows] == marked).all() else None
 
     def nearest(self, placed: PlacedMark, path: Path) -> Match:
         """The stretches of track that follow the path, one box to a frame."""
@@ -93,6 +109,8 @@ class Matcher:
     def beyond(self, placed: PlacedMark, rows: Rows) -> Rows:
         """The boxes before and after these that are surely the same fish: its track, until that could have strayed."""
         boxes, found = self.pool.boxes, [rows[:0]]
+        if placed.mark.is_exact and placed.mark.basis != "duplicate":
+            return found[0]
         times = self.pool.analysis.frames["time_s"][boxes["frame_row"][rows]]
         for end, way in ((rows[times.argmin()], -1), (rows[times.argmax()], 1)):
             if not self.pool.is_brought(end):

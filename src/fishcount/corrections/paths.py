@@ -1,5 +1,6 @@
 """A mark's path: thinning a track to anchors, and drawing it again on the frames of any analysis."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,10 +20,10 @@ _FURTHEST_S = 0.5
 _OTHERS_LINGER_S = 0.2
 
 
-def anchors_of(frames: Array, boxes: Array, also: int | None = None) -> tuple[list[list[float]], list[int]]:
+def anchors_of(frames: Array, boxes: Array, also: Container[int] = ()) -> tuple[list[list[float]], list[int]]:
     """The anchors of one video's BOX rows, and the frames after which the fish is hidden a while.
 
-    The box in the frame row `also` is kept whatever it adds.
+    The boxes in the frame rows `also` are kept whatever they add.
     """
     frame_rows = boxes["frame_row"].tolist()
     steps = zip(frames["frame"][boxes["frame_row"]].tolist(), np.rint(boxes["box"]).astype(int).tolist(), strict=True)
@@ -32,7 +33,7 @@ def anchors_of(frames: Array, boxes: Array, also: int | None = None) -> tuple[li
         is_last = place + 1 == len(frame_rows)
         vanishes = not is_last and frame_rows[place + 1] != frame_rows[place] + 1
         moved = max(abs(x - left), abs(y - top), abs(w - width), abs(h - height))
-        if is_last or vanishes or frame_rows[place] == also or moved > slack:
+        if is_last or vanishes or frame_rows[place] in also or moved > slack:
             anchors.append([frame, x, y, w, h])
             left, top, width, height, slack = x, y, w, h, -1 if vanishes else _ANCHOR_STEP * min(w, h)
         if vanishes:

@@ -28,18 +28,19 @@ def regroup(pool: BoxPool, marks: Sequence[PlacedMark]) -> Regrouped:
     pairs, pair_of, shares = np.unique(fish << 32 | boxes["track"][owned], return_inverse=True, return_counts=True)
 
     track_of: dict[int, int] = {}
-    on_models_tracks = set()
+    main_track_of: dict[int, int] = {}
     for pair in np.argsort(-shares, kind="stable").tolist():
         one, track = divmod(int(pairs[pair]), 1 << 32)
         if track < count:
-            on_models_tracks.add(one)
+            main_track_of.setdefault(one, track)
             if 2 * shares[pair] > sizes[track]:
                 track_of.setdefault(one, track)
     taken_over, sources = np.array(sorted(track_of.values()), int), list(range(count))
     for one in np.unique(fish).tolist():
         if one not in track_of:
             track_of[one] = len(sources)
-            sources.append(-1)
+            # A part that she only split off keeps the model's name for the whole.
+            sources.append(main_track_of.get(one, -1) if marks[one].mark.basis == "path" else -1)
     tracks = boxes["track"].copy()
     tracks[owned] = np.array([track_of[one] for one in (pairs >> 32).tolist()], int)[pair_of]
 
@@ -53,17 +54,21 @@ def regroup(pool: BoxPool, marks: Sequence[PlacedMark]) -> Regrouped:
 
     is_unchanged = np.array_equal(tracks, original.boxes["track"])
     analysis = original if is_unchanged else _rebuilt(pool, tracks, np.array(sources, int))
-    brought = frozenset(track for one, track in track_of.items() if one not in on_models_tracks)
+    brought = frozenset(track for one, track in track_of.items() if one not in main_track_of)
     return Regrouped(analysis, np.array(sources, int), {track: one for one, track in track_of.items()}, brought)
 
 
 def _joined_across_videos(pool: BoxPool, marks: Sequence[PlacedMark], owned: Rows) -> Array:
     """For each mark, the latest mark of its fish. A track that runs through several videos has a mark in each."""
-    fish, boxes = np.arange(len(marks), dtype=np.int64), pool.boxes
+    latest = {placed.mark.fish: number for number, placed in enumerate(marks) if placed.mark.fish}
+    fish = np.array([latest.get(placed.mark.fish, number) for number, placed in enumerate(marks)], np.int64)
+    # Marks that were made on separate files are one fish too, if the model now follows it from one into the other.
+    boxes = pool.boxes
     before, after = boxes[owned[:-1]], boxes[owned[1:]]
     changes = (np.diff(owned) == 1) & (before["track"] == after["track"]) & (before["owner"] != after["owner"])
     for one, other in zip(before["owner"][changes].tolist(), after["owner"][changes].tolist(), strict=True):
-        if marks[one].video != marks[other].video and marks[one].mark.species == marks[other].mark.species:
+        first, second = marks[one], marks[other]
+        if first.video != second.video and first.mark.species == second.mark.species and not first.mark.is_exact:
             earlier, later = sorted((fish[one], fish[other]))
             fish[fish == earlier] = later
     return fish
@@ -77,6 +82,11 @@ def _rebuilt(pool: BoxPool, tracks: Rows, sources: Rows) -> Analysis:
     blank = np.array([(0, 0, 0, 0, (-1, -1))], TRACK)
     rows = np.concatenate([original.tracks, blank])[sources]
     analysis = Analysis(original.frames, by_track(boxes), rows, np.pad(original.embeddings, ((0, 1), (0, 0)))[sources])
-    starts, new = analysis.track_starts(), np.arange(len(original.tracks), len(sources))
-    rows["best_frame_row"][new] = analysis.boxes["frame_row"][(starts[new] + starts[new + 1]) // 2]
+    # A portrait from another part of the model's track may show another fish.
+    own = analysis.boxes
+    has_best = np.bincount(own["track"], own["frame_row"] == rows["best_frame_row"][own["track"]], len(rows)) > 0
+    starts = analysis.track_starts()
+    moved = np.flatnonzero((~has_best | (sources < 0)) & (np.diff(starts) > 0))
+    rows["best_frame_row"][moved] = own["frame_row"][(starts[moved] + starts[moved + 1]) // 2]
+    rows["portrait"][moved] = -1
     return analysis

@@ -7,13 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from fishcount.counts.sampled import SampledTracks
-from fishcount.geometry import Array, centres, lengths
+from fishcount.geometry import Array, Mask, centres, lengths
 from fishcount.pipeline.records import Record
 
 _CLEAR_OF_LINE = 0.25
 """How far past the line, in body lengths, a fish must be to have crossed."""
 _MOST_MARGIN = 0.04
 """Of the picture's width: however large a fish is, it need go no further past a counting line."""
+_SAME_CROSSING_S = 1.0
+"""Another analysis may time a crossing this much earlier or later."""
 
 
 class Crossing(NamedTuple):
@@ -26,6 +28,7 @@ class Crossing(NamedTuple):
     direction: int
     """+1 for forward, and -1 for backward."""
     checked: bool
+    frame_row: int
 
 
 def crossings(track: Array, boxes: Array, line: Sequence[float], most_margin: float) -> tuple[Array, Array]:
@@ -59,8 +62,21 @@ def crossings_of(corrected: SampledTracks) -> list[Crossing]:
         frames["frame"],
         tracks,
     )
-    columns += (corrected.species[tracks], directions, corrected.checked[tracks])
+    columns += (corrected.species[tracks], directions, _are_confirmed(corrected, boxes[rows]), boxes["frame_row"][rows])
     return sorted(map(Crossing, *(column.tolist() for column in columns)))
+
+
+def _are_confirmed(corrected: SampledTracks, crossed: Array) -> Mask:
+    """For the BOX row of each crossing. A confirmation stands for the nearest crossing of its fish, and no other."""
+    is_confirmed, times = np.zeros(len(crossed), bool), corrected.frame_times
+    for one in (one for one in corrected.confirmations if one.is_crossing):
+        apart_s = np.abs(times[crossed["frame_row"]] - times[one.frame_row])
+        for place in sorted(np.flatnonzero(apart_s <= _SAME_CROSSING_S), key=apart_s.__getitem__):
+            own = corrected.boxes_of(track := crossed["track"][place])
+            if corrected.species[track] == one.species and one.shows(own["box"][own["frame_row"] == one.frame_row]):
+                is_confirmed[place] = True
+                break
+    return is_confirmed
 
 
 def seconds_by_hour(corrected: SampledTracks) -> dict[int, float]:

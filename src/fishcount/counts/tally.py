@@ -1,5 +1,6 @@
 """Counting one deployment: all that the tables, the report and the review need of it."""
 
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from fishcount.counts.abundance import abundance
 from fishcount.counts.passage import Crossing, crossings_of, seconds_by_hour
 from fishcount.counts.sampled import SampledTracks
-from fishcount.geometry import Array
+from fishcount.geometry import Array, Rows
 from fishcount.species import NOT_FISH, UNIDENTIFIED
 
 _STRETCHES = 60
@@ -19,6 +20,8 @@ class Sighting(NamedTuple):
     """What lies behind one species' row of counts."""
 
     max_n_frame_row: int | None
+    is_confirmed: bool
+    """A person confirmed that frame."""
     max_n_boxes: Array
     doubt_frame_row: int | None
     """A frame that would beat MaxN if its doubtful tracks were of this species."""
@@ -52,6 +55,11 @@ class Tally(NamedTuple):
             name for name, one in self.sightings.items() if (one.max_n_frame_row, one.doubt_frame_row) != (None, None)
         ]
 
+    @property
+    def left(self) -> list[str]:
+        """The species that a person has yet to check."""
+        return [name for name in self.species if not self.counts[name]["max_n_checked"]]
+
     def cell(self, name: str) -> dict[str, Any]:
         """A species' MaxN as a person is shown it: None if unknown, and what it may be if there is real doubt."""
         if name not in self.counts:
@@ -63,6 +71,24 @@ class Tally(NamedTuple):
             "checked": row["max_n_checked"],
             "perhaps": row["likely_max_n"] if is_in_doubt else None,
         }
+
+
+class Progress(NamedTuple):
+    """How much of a survey is checked. The page, the report and the methods paragraph all take it from here."""
+
+    max_ns: int
+    max_ns_checked: int
+    possible: int
+    """Species that a deployment has only if its doubtful fish are of them."""
+    crossings: int
+    crossings_checked: int
+
+    @classmethod
+    def of(cls, tallies: Collection[Tally]) -> "Progress":
+        rows = [one.counts[name] for one in tallies for name in one.species]
+        max_ns = [row["max_n_checked"] for row in rows if row["max_n"]]
+        crossings = [crossing.checked for one in tallies for crossing in one.crossings]
+        return cls(len(max_ns), sum(max_ns), len(rows) - len(max_ns), len(crossings), sum(crossings))
 
 
 def tally(corrected: SampledTracks, earlier: tuple[SampledTracks, Tally] | None = None) -> Tally:
@@ -107,7 +133,9 @@ def _renamed(before: SampledTracks, after: SampledTracks) -> set[str]:
     """The species that lose or gain a track, or a check."""
     tracks = [t for t in before.marks.keys() | after.marks.keys() if before.marks.get(t) is not after.marks.get(t)]
     columns = (column for corrected in (before, after) for column in (corrected.species, corrected.likely_species))
-    return {column[track] for column in columns for track in tracks if track < len(column)}
+    renamed = {column[track] for column in columns for track in tracks if track < len(column)}
+    then, now = ([(one.species, one.frame_row, len(one.boxes)) for one in own.confirmations] for own in (before, after))
+    return renamed | {species for species, *_ in {*then} ^ {*now}}
 
 
 class _Counter:
@@ -140,9 +168,11 @@ class _Counter:
         row = zeros(found.mean_count) | {"max_n": found.max_n, "likely_max_n": likely_max_n, "boxes": len(rows)}
         row |= {"tracks": len(tracks), "checked_tracks": int(np.count_nonzero(corrected.checked[tracks]))}
         peak_boxes = self._boxes[:0].copy()
-        if found.max_n_frame_row is not None:
-            video, frame, time_s, _ = self._frames[found.max_n_frame_row].item()
-            peak_boxes = self._boxes[rows[frame_row == found.max_n_frame_row]]
+        confirmed = self._confirmed_frame(name, rows, found.max_n)
+        peak = found.max_n_frame_row if confirmed is None else confirmed
+        if peak is not None:
+            video, frame, time_s, _ = self._frames[peak].item()
+            peak_boxes = self._boxes[rows[frame_row == peak]]
             row |= {
                 "max_n_time_s": round(time_s, 3),
                 "first_arrival_s": round(
@@ -150,9 +180,19 @@ class _Counter:
                 ),
                 "max_n_video": record.videos[video].path,
                 "max_n_frame": frame,
-                "max_n_checked": all(map(corrected.is_seen_in_frame, peak_boxes["track"].tolist())),
+                "max_n_checked": confirmed is not None and doubt_frame_row is None,
             }
-        return row, Sighting(found.max_n_frame_row, peak_boxes["box"], doubt_frame_row, self.over_time(fish))
+        sighting = Sighting(peak, confirmed is not None, peak_boxes["box"], doubt_frame_row, self.over_time(fish))
+        return row, sighting
+
+    def _confirmed_frame(self, name: str, rows: Rows, max_n: int) -> int | None:
+        """The frame in which she last confirmed MaxN fish of the species, if it still has just those."""
+        for one in reversed(self._corrected.confirmations):
+            if (one.species, len(one.boxes), one.is_crossing) == (name, max_n, False):
+                here = rows[self._boxes["frame_row"][rows] == one.frame_row]
+                if one.shows(self._boxes["box"][here]):
+                    return one.frame_row
+        return None
 
 
 def _stretch_edges(corrected: SampledTracks) -> Array:

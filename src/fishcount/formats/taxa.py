@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from fishcount.formats.tabular.sheet import read_sheet
+from fishcount.formats.tabular.sheet import has_header, read_list, read_sheet
 from fishcount.formats.tabular.typed import items_in
 from fishcount.species import SPECIES_TABLE, UNIDENTIFIED, species_key
 
@@ -88,3 +88,19 @@ def _rows(path: Path) -> Iterator[tuple[list[str], Taxon]]:
         taxon = Taxon.of(family, genus, epithet)._replace(common_name=common, scientific_name_id=lsid)
         if taxon.genus or taxon.family:
             yield [name, *items_in(synonyms, ",;|\n")], taxon
+
+
+def read_checklist(path: Path) -> dict[str, str]:
+    """Each name in a species table, or in a plain list of names, with its common name if it has one."""
+    columns = COLUMNS | {"species": ("name", "label", "taxon", "species_name")}
+    headed = next((name for name in ("species", "scientific_name", "epithet") if has_header(path, columns, name)), None)
+    if headed is None:
+        return dict.fromkeys(read_list(path), "")
+    sheet = read_sheet(path, columns, [headed]).without_blanks(COLUMNS)
+    checklist = {}
+    for cells in zip(*map(sheet.text, ("species", "scientific_name", "genus", "epithet", "common_name")), strict=True):
+        name, scientific, genus, epithet, common = (" ".join((cell or "").split()) for cell in cells)
+        if genus and not scientific and " " not in name:
+            name = Taxon.of(None, genus, epithet or name).name
+        checklist[scientific or name] = common
+    return {name: common for name, common in checklist.items() if name}

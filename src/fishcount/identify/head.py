@@ -1,23 +1,17 @@
-"""From a track's embedding to its species. Teaching replaces this part alone, so it never needs the video."""
+"""From a track's embedding to its species. Teaching changes this part alone, so it never needs the video."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from fishcount.geometry import Array
-from fishcount.species import NOT_FISH, UNIDENTIFIED
+from fishcount.identify.lesson import Lesson
+from fishcount.identify.verdict import Verdict, species_among, species_chances
 from fishcount.storage import load_arrays, save_arrays
 
-
-class Verdict(NamedTuple):
-    likely_species: Array
-    species_score: Array
-    """The chance that `likely_species` is right, if it is a fish."""
-    fish_score: Array
-    """The chance that it is a fish at all."""
+_OF_LESSON = "lesson."
 
 
 @dataclass(frozen=True)
@@ -37,26 +31,33 @@ class Head:
     """Scales the logits. Training leaves them too timid for `species_score` to be the chance of being right."""
     clear_score: float = 0.0
     """The detector's score that a track must once reach to be named. Fainter fish are unlike any that were labelled."""
+    lesson: Lesson | None = None
 
     @property
     def species(self) -> list[str]:
-        return sorted(set(self.classes) - {UNIDENTIFIED, NOT_FISH})
+        return species_among([*self.classes, *(self.lesson.classes.tolist() if self.lesson else ())])
 
     def judge(self, embeddings: Array, possible: Collection[str] | None = None) -> Verdict:
-        """Judge each row. The chance of a species that is not `possible` goes to strangers, never to its rivals."""
-        logits = self.sharpness * (embeddings.astype(np.float64) @ self.weights.T + self.bias)
-        odds = np.exp(logits - logits.max(axis=1, keepdims=True, initial=-np.inf))
-        fish = odds @ np.not_equal(self.classes, NOT_FISH) + 1e-300
-        species = np.array([name for name in self.species if possible is None or name in possible])
-        if not len(species):
-            return Verdict(np.full(len(odds), UNIDENTIFIED), np.zeros(len(odds)), fish / odds.sum(axis=1))
-        chances = odds @ np.equal(np.array(self.classes)[:, None], species) / fish[:, None]
-        return Verdict(species[chances.argmax(axis=1)], chances.max(axis=1), fish / odds.sum(axis=1))
+        """Judge each row. `possible` are the species that can occur, if not all."""
+        embeddings = embeddings.astype(np.float64)
+        logits = self.sharpness * (embeddings @ self.weights.T + self.bias)
+        species, chances, fish = species_chances(self.classes, logits, possible)
+        likely, score = species[chances.argmax(axis=1)], chances.max(axis=1)
+        verdict = Verdict(likely, score, fish, score >= self.naming_score, np.zeros(len(score), bool))
+        return self.lesson.over(verdict, embeddings, possible) if self.lesson else verdict
+
+    def renamed(self, rename: Callable[[str], str]) -> "Head":
+        return replace(
+            self, classes=tuple(map(rename, self.classes)), lesson=self.lesson and self.lesson.renamed(rename)
+        )
 
     def save(self, path: Path) -> None:
-        save_arrays(path, **vars(self))
+        own = {name: value for name, value in vars(self).items() if name != "lesson"}
+        taught = self.lesson.arrays() if self.lesson else {}
+        save_arrays(path, **own, **{_OF_LESSON + name: array for name, array in taught.items()})
 
     @classmethod
     def load(cls, path: Path) -> "Head":
         saved = load_arrays(path)
-        return cls(tuple(saved.pop("classes").tolist()), **saved)
+        taught = {name.removeprefix(_OF_LESSON): saved.pop(name) for name in list(saved) if name.startswith(_OF_LESSON)}
+        return cls(tuple(saved.pop("classes").tolist()), **saved, lesson=Lesson.of_arrays(taught) if taught else None)

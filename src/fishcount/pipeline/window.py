@@ -3,19 +3,18 @@
 from dataclasses import replace
 
 from fishcount.pipeline.records import Record
+from fishcount.video.deployments import SamplingSettings
 from fishcount.video.settle import DARK
 
 _SLACK_S = 1.0
 
 
-def with_window(record: Record, start_s: float, end_s: float) -> Record:
-    """The record with a window that a person chose, and with what was wrong with the earlier one taken back."""
+def with_sampling(record: Record, sampling: SamplingSettings) -> Record:
+    """The record with settings that a person chose, and with what was wrong with the earlier window taken back."""
     fault, videos = _window_fault(record), []
     for video in record.videos:
         message = video.message.removesuffix(fault).removesuffix("; ") if fault else video.message
         videos.append(replace(video, message=message, status="ok" if not message else video.status))
-    has_own_end = record.sampling.end_s is not None or record.sampling.length_s is not None
-    sampling = replace(record.sampling, start_s=start_s, end_s=record.sampling.end_s if has_own_end else end_s)
     return with_window_fault(replace(record, videos=videos, sampling=sampling))
 
 

@@ -1,7 +1,7 @@
 """`report.html`: a survey's results in one file that works offline, with no script."""
 
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from fishcount.corrections.audit import audited_frames, estimate
+from fishcount.counts.tally import Progress
 from fishcount.geometry import Array
 from fishcount.report.stills import stills_of
 from fishcount.storage import replacing
@@ -37,7 +37,9 @@ def write_report(survey: Survey, path: Path) -> None:
         totals=species_totals(survey.tallies.values()),
         deployments=deployments,
         figures=[figure for one in deployments for figure in one["figures"]],
-        audit=estimate(audited_frames(survey.corrections.actions, survey.records.values()).values()),
+        audit=survey.audit,
+        progress=Progress.of(survey.tallies.values()),
+        written=datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z"),
     )
     with replacing(path) as scratch:
         scratch.write_text(page, "utf-8", errors="replace")

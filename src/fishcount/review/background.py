@@ -3,13 +3,15 @@
 import asyncio
 import logging
 import time
+from collections.abc import Mapping
+from typing import Any
 
-from fishcount.corrections.marks import Action
 from fishcount.errors import FishcountError
 from fishcount.report.files import write_results
-from fishcount.review import actions
 from fishcount.review.gallery import Gallery
 from fishcount.review.session import ReviewSession
+from fishcount.survey.lessons import TAUGHT_MODEL
+from fishcount.training.recipe import Source
 
 _TABLES_PAUSE_S, _REPORT_PAUSE_S = 1.0, 30.0
 """Each is written when no action has come for this long. A large survey's report would slow the page."""
@@ -45,12 +47,13 @@ class BackgroundTasks:
                 self._gallery = await asyncio.to_thread(Gallery, self._session.edition, samples)
             return self._gallery
 
-    async def teach(self) -> Action:
+    async def teach(self, notes: Mapping[str, Any]) -> None:
+        from fishcount.training.teach.teaching import teach
+
         async with self._writing:
+            path = self._session.path.absolute()
+            await asyncio.to_thread(teach, [Source(path)], path / TAUGHT_MODEL, notes=notes)
             self._session.catch_up()
-            action = await asyncio.to_thread(actions.teach, self._session.survey)
-            self._session.record(action)
-        return action
 
     def acted(self) -> None:
         self._acted.set()

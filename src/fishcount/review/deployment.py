@@ -75,8 +75,7 @@ class DeploymentState:
     @property
     def left(self) -> list[str]:
         """The species whose MaxN a person has yet to settle."""
-        cells = {name: self.tally.cell(name) for name in self.species}
-        return [name for name, cell in cells.items() if cell["perhaps"] or not cell["checked"]]
+        return sorted(self.tally.left, key=species_order)
 
     def id_of(self, track: int) -> str:
         """Tracks that marks add or split off are renumbered by an undo, so the page knows them by their boxes."""
@@ -84,7 +83,7 @@ class DeploymentState:
             return str(track)
         tracks = self.tracks
         first = tracks.analysis.boxes[tracks.starts[track]]
-        mark = tracks.marks[track].track if track in tracks.brought else None
+        mark = tracks.marks[track].track if track in tracks.brought & tracks.marks.keys() else None
         return "x" + key_of(int(first["frame_row"]), first["box"].tolist(), mark)
 
     def track_of(self, fish: str) -> int:

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from fishcount.corrections.audit import audited_frames, estimate
 from fishcount.counts.sampled import SampledTracks
 from fishcount.counts.tally import DOUBTFUL_SCORE, doubtful
 from fishcount.geometry import Array, areas
@@ -24,7 +23,7 @@ def rows_at(corrected: SampledTracks, frame_row: int) -> Array:
     """The rows of a frame's boxes, from left to right."""
     if not 0 <= frame_row < len(corrected.analysis.frames):
         raise StaleError("There is no such frame.")
-    rows = np.flatnonzero(corrected.analysis.boxes["frame_row"] == frame_row)
+    rows = corrected.rows_in(frame_row)
     return rows[np.argsort(corrected.analysis.boxes["box"][rows, 0], kind="stable")]
 
 
@@ -45,8 +44,14 @@ def frame_view(state: DeploymentState, frame_row: int) -> dict[str, Any]:
     }
     source = state.record.videos[video]
     shown = {"video": Path(source.path).name, "frame": frame, "time_s": time_s, "size": [source.width, source.height]}
-    ignored = [corrected.in_pixels(area).tolist() for area in state.record.sampling.ignore]
-    return where | shown | {"fish": fish, "ignored": ignored, "in_window": bool(corrected.in_window[frame_row])}
+    return where | shown | drawn_view(corrected) | {"fish": fish, "in_window": bool(corrected.in_window[frame_row])}
+
+
+def drawn_view(corrected: SampledTracks) -> dict[str, Any]:
+    """The ignored areas and the counting line, in pixels."""
+    sampling = corrected.record.sampling
+    line = corrected.in_pixels(sampling.line).tolist() if sampling.line else None
+    return {"ignored": [corrected.in_pixels(area).tolist() for area in sampling.ignore], "line": line}
 
 
 def track_view(state: DeploymentState, track: int) -> dict[str, Any]:
@@ -55,6 +60,7 @@ def track_view(state: DeploymentState, track: int) -> dict[str, Any]:
     return {
         "site": state.number,
         "fish": state.id_of(track),
+        "track": track,
         "species": species,
         "guess": corrected.likely_species[track] if species == UNIDENTIFIED and score >= DOUBTFUL_SCORE else None,
         "score": round(score, 2),
@@ -80,8 +86,11 @@ def check_view(state: DeploymentState, species: str | None, frame_row: int | Non
     own = _rows_of(corrected, corrected.species == species)
     fish = corrected.fish_per_frame(own)
     peaks = [{"frame_row": peak, "fish": int(fish[peak]), "doubtful": 0} for peak in _peaks(corrected, own)]
+    if (sighting := tally.sightings.get(species)) and sighting.is_confirmed and sighting.max_n_frame_row is not None:
+        others = (peak for peak in peaks[1:] if peak["frame_row"] != sighting.max_n_frame_row)
+        peaks = [peaks[0] | {"frame_row": sighting.max_n_frame_row}, *others]
     deciding = peaks[0]["frame_row"] if peaks else int(corrected.in_window.argmax())
-    if (sighting := tally.sightings.get(species)) and sighting.doubt_frame_row is not None:
+    if sighting and sighting.doubt_frame_row is not None:
         possible = _rows_of(corrected, (corrected.species == species) | doubtful(corrected, species))
         best = _clearest(corrected, possible, sighting.doubt_frame_row)[0]
         doubt = {
@@ -90,12 +99,10 @@ def check_view(state: DeploymentState, species: str | None, frame_row: int | Non
             "doubtful": int((corrected.fish_per_frame(possible) - fish)[best]),
         }
         peaks = list({peak["frame_row"]: peak for peak in [*peaks, doubt]}.values())
-        if sighting.max_n_frame_row is None or tally.counts[species]["max_n_checked"]:
+        if sighting.max_n_frame_row is None or sighting.is_confirmed:
             deciding = best
     frame_row = deciding if frame_row is None else frame_row
     times = corrected.analysis.frames["time_s"]
-    starts = np.unique(np.arange(_BARS) * len(fish) // _BARS)
-    tops = [int(start + part.argmax()) for start, part in zip(starts, np.split(fish, starts[1:]), strict=True)]
     return frame_view(state, frame_row) | {
         "species": species,
         "stays": [
@@ -108,12 +115,19 @@ def check_view(state: DeploymentState, species: str | None, frame_row: int | Non
             for start, end in state.record.stays
         ],
         "peaks": [peak | {"time_s": float(times[peak["frame_row"]])} for peak in peaks],
-        "over_time": list(zip(tops, fish[tops].tolist(), strict=True)),
+        "over_time": bars_of(fish),
         "counts": [
             tally.cell(name) | {"species": name, "left": name in state.left, "tracks": tally.counts[name]["tracks"]}
             for name in state.species
         ],
     }
+
+
+def bars_of(fish: Array) -> list[tuple[int, int]]:
+    """The fullest frame row of each of some equal stretches, and its fish."""
+    starts = np.unique(np.arange(_BARS) * len(fish) // _BARS)
+    tops = [int(start + part.argmax()) for start, part in zip(starts, np.split(fish, starts[1:]), strict=True)]
+    return list(zip(tops, fish[tops].tolist(), strict=True))
 
 
 def _rows_of(corrected: SampledTracks, is_chosen: Array) -> Array:
@@ -144,15 +158,15 @@ def _peaks(corrected: SampledTracks, rows: Array) -> list[int]:
 
 def audit_view(session: ReviewSession) -> dict[str, Any]:
     """The next random frame, and the estimate so far. The draw is seeded, so a frame cannot be skipped by reloading."""
-    done = audited_frames(session.corrections.actions, (state.record for state in session.deployments))
-    summary = {"audit": estimate(done.values())._asdict(), "wanted": AUDIT_FRAMES}
+    done, audit = session.audited, session.audit
+    summary = {"audit": audit._asdict(), "wanted": AUDIT_FRAMES}
     lengths = np.cumsum([end - start for start, end in (state.record.filmed_window for state in session.deployments)])
     if not lengths.any():
         return summary
-    for draw in range(len(done), len(done) + _MOST_DRAWS):
+    for draw in range(audit.frames, audit.frames + _MOST_DRAWS):
         share, place = np.random.default_rng([int(session.edition, 16), draw]).random(2)
         state = session.deployments[int(np.searchsorted(lengths, share * lengths[-1], side="right"))]
         frames = np.flatnonzero(state.tracks.in_window & (state.tracks.analysis.frames["span_s"] > 0))
-        if len(frames) and (state.record.analysis, frame_row := int(frames[int(place * len(frames))])) not in done:
+        if len(frames) and (frame_row := int(frames[int(place * len(frames))])) not in done.get(state.record.name, ()):
             return summary | frame_view(state, frame_row)
     return summary

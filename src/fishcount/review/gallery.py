@@ -14,7 +14,7 @@ from fishcount.review.frames import track_view
 from fishcount.review.session import ReviewSession
 from fishcount.species import NOT_FISH, UNIDENTIFIED
 
-PAGE, PREVIEW = 8, 12
+PAGE, PREVIEW = 24, 6
 _REJECTED_DOUBT, _LEAST_DOUBT = 0.05, 0.01
 _TRACK = np.dtype(
     [
@@ -89,11 +89,13 @@ class Gallery:
         for number, track in shown[["deployment", "track"]].tolist():
             state = session.deployments[number]
             frame_row, boxes = state.tracks.analysis.tracks["best_frame_row"][track], state.tracks.boxes_in_view[track]
-            fish.append(track_view(state, track) | {"frame_row": int(frame_row), "boxes": int(boxes)})
-        guess, votes = Counter(one["guess"] for one in fish[:PREVIEW]).most_common(1)[0]
+            where = {"frame_row": int(frame_row), "time_s": float(state.tracks.frame_times[frame_row])}
+            fish.append(track_view(state, track) | where | {"boxes": int(boxes)})
+        guess, votes = Counter(one["guess"] for one in fish).most_common(1)[0]
         return {
+            "key": f"{rows['group'][0]}/{fish[0]['species']}",
             "species": fish[0]["species"],
-            "guess": guess if 2 * votes > min(len(fish), PREVIEW) else None,
+            "guess": guess if 2 * votes > len(fish) else None,
             "tracks": len(rows),
             "deployments": len(set(rows["deployment"].tolist())),
             "fish": fish,

@@ -2,19 +2,19 @@
 
 from typing import Any
 
+from fishcount.counts.tally import Progress
+from fishcount.review.actions.species import checklist_of
 from fishcount.review.deployment import DeploymentState
 from fishcount.review.session import ReviewSession
+from fishcount.survey.lessons import MODELS
 from fishcount.survey.tables import species_shown, species_totals
+from fishcount.training.lesson_report import outcome_text
 
 _PAGE = 40
 
 
 def progress_view(session: ReviewSession) -> dict[str, Any]:
-    return {
-        "checks": sum(len(state.species) for state in session.deployments),
-        "left": sum(len(state.left) for state in session.deployments),
-        "unplaced": len(session.unplaced),
-    }
+    return Progress.of([state.tally for state in session.deployments])._asdict() | {"unplaced": len(session.unplaced)}
 
 
 def counts_view(session: ReviewSession, first: int) -> dict[str, Any]:
@@ -35,9 +35,19 @@ def _cells(state: DeploymentState, species: list[str]) -> dict[str, Any]:
     return {"site": state.number, "all_fish": state.tally.all_fish_max_n, "left": len(state.left), "cells": cells}
 
 
-def lesson_view(session: ReviewSession) -> dict[str, Any]:
+def species_view(session: ReviewSession) -> dict[str, Any]:
     totals = [total for total in species_totals([state.tally for state in session.deployments]) if total["tracks"]]
-    return {
-        "totals": totals,
-        "lesson": session.survey.model.made.get("lesson") if session.survey.settings.is_taught else None,
-    }
+    return {"totals": totals, "checklist": len(checklist_of(session))}
+
+
+def lesson_view(session: ReviewSession) -> dict[str, Any]:
+    """With the present lesson's test, in words, and the names that it changed."""
+    survey, view = session.survey, species_view(session) | {"lesson": None}
+    if survey.settings.is_taught and "individuals" in (report := survey.model.made.get("lesson", {})):
+        lessons = (action.notes for action in reversed(session.corrections.actions) if MODELS in action.notes)
+        species = {name: row | {"outcome": outcome_text(row)} for name, row in report["species"].items()}
+        changes = next(
+            (notes.get("changes") for notes in lessons if notes[MODELS][1]["model"] == survey.settings.model), None
+        )
+        view["lesson"] = {"outcome": outcome_text(report), "species": species, "changes": changes or []}
+    return view

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from fishcount.corrections.deployments import with_chosen_windows
 from fishcount.corrections.homes import VideoFinder
 from fishcount.corrections.log import LOG, Log, append_action, log_content
 from fishcount.corrections.marks import Action, Unplaced
+from fishcount.counts.audit import Audit, audited_frames, estimate
 from fishcount.review.deployment import DeploymentState, StaleError
 from fishcount.storage import key_of
-from fishcount.survey.survey import Survey
+from fishcount.survey.survey import Survey, choices_in
 
 
 class ReviewSession:
@@ -21,6 +21,8 @@ class ReviewSession:
     def _open(self) -> None:
         opened = _stat(self.path / "survey.json")
         self.survey, self._manifest_stat = Survey(self.path), opened
+        self.as_counted = {record.name: record for record in self.survey.manifest.deployments}
+        """Without the settings that were chosen in review."""
         counted = [record for record in self.survey.records.values() if record.analysis]
         self.deployments = [DeploymentState(self.survey, number, record) for number, record in enumerate(counted)]
         self.edition = key_of([(record.name, record.analysis) for record in counted])
@@ -38,11 +40,20 @@ class ReviewSession:
         marked = (state for state in self.deployments if state.marks)
         return [*(one for state in marked for one in state.tracks.unplaced), *self.corrections.homeless]
 
-    def record(self, action: Action) -> Action:
+    @property
+    def audited(self) -> dict[str, set[int]]:
+        return audited_frames(self.corrections.actions, self.survey.records.values())
+
+    @property
+    def audit(self) -> Audit:
+        audited = self.audited
+        states = (state for state in self.deployments if state.record.name in audited)
+        return estimate((one.tracks, one.uncorrected, audited[one.record.name]) for one in states)
+
+    def record(self, action: Action) -> None:
         """Returns once the action is on disk, and in the counts."""
         append_action(self.path, action)
         self.catch_up()
-        return action
 
     def catch_up(self) -> None:
         """Take in whatever was written since: by this page, another server, `count` or `train`."""
@@ -51,8 +62,7 @@ class ReviewSession:
         if (stat := _stat(self.path / LOG)) != self._log_stat:
             self.log, self._log_stat = self.log.updated(log_content(self.path)), stat
             self.corrections = self._finder.sort(self.log)
-            chosen = with_chosen_windows(self.survey.manifest.deployments, self.corrections.actions)
-            if chosen != list(self.survey.records.values()):
+            if [one.id for one in choices_in(self.corrections.actions)] != [one.id for one in self.survey.choices]:
                 self._open()
                 return self.catch_up()
             for state in self.deployments:
@@ -63,7 +73,7 @@ class ReviewSession:
         survey = Survey(self.path)
         self.catch_up()
         if survey.manifest == self.survey.manifest and survey.log_content == self.log.content:
-            survey.corrections, survey.unplaced = self.corrections, self.unplaced
+            survey.corrections, survey.unplaced, survey.audit = self.corrections, self.unplaced, self.audit
             survey.tallies = {state.record.name: state.tally for state in self.deployments}
         return survey
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, Field
 
+from fishcount.corrections import edits
 from fishcount.corrections.make import mark_for_missed, marks_for
 from fishcount.corrections.marks import Action, Unplaced
 from fishcount.corrections.paths import boxes_on
@@ -47,20 +48,20 @@ def place(session: ReviewSession, placing: Placing) -> Action:
         raise StaleError("Its video is not in the survey, so it can only be dropped.")
     state, frame_row, box = _where(session, one)
     if placing.fish is None:
-        marks = [mark_for_missed(state.tracks, frame_row, box, one.mark.species)]
+        marks = [mark_for_missed(state.tracks, {frame_row: box}, one.mark.species)]
+    elif one.mark.basis == "duplicate":
+        marks = edits.duplicate(state.tracks, state.track_of(placing.fish), frame_row)
     else:
         marks = marks_for(state.tracks, state.track_of(placing.fish), one.mark.species, frame_row, one.mark.basis)
     # What a rejection has already taken stays rejected.
     drops = [] if one.is_partly_in_force else [one.id]
-    return session.record(Action(marks, {"said": f"Placed a correction: {one.mark.species}"}, drops=drops))
+    return Action(marks, {"said": f"Placed a correction in {one.deployment}: {one.mark.species}"}, drops=drops)
 
 
 def drop(session: ReviewSession, dropping: Dropping) -> Action:
     one = _find(session, dropping.correction)
     drops = [other.id for other in (_of_same_video(session.unplaced, one) if dropping.whole_video else [one])]
-    return session.record(
-        Action(notes={"said": f"Dropped {len(drops)} correction{'s' * (len(drops) > 1)}"}, drops=drops)
-    )
+    return Action(notes={"said": f"Dropped {len(drops)} correction{'s' * (len(drops) > 1)}"}, drops=drops)
 
 
 def _find(session: ReviewSession, correction: str) -> Unplaced:

@@ -1,9 +1,10 @@
 """The survey's working files. Each is named after all that it was made from, so none is ever out of date."""
 
+import filecmp
 import hashlib
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,9 +41,18 @@ class Store:
         folder = self.model_path(key_of(model.digests, digests))
         if not (folder / "model.json").exists():
             for name, source in files.items():
-                with replacing(folder / name) as scratch:
-                    shutil.copyfile(source, scratch)
+                self._keep_file(source, folder / name)
         return Model.load(folder)
+
+    def _keep_file(self, source: Path, path: Path) -> None:
+        """Each lesson makes a model with the same networks, so they share their space where the drive allows."""
+        with replacing(path) as scratch:
+            for kept in path.parent.parent.glob(f"*/{path.stem}.onnx"):
+                if not scratch.exists() and filecmp.cmp(kept, source, shallow=False):
+                    with suppress(OSError):
+                        scratch.hardlink_to(kept)
+            if not scratch.exists():
+                shutil.copyfile(source, scratch)
 
     def keep_table(self, table: Path) -> str:
         """Copy a deployments table, for when its own file is out of reach. Returns the copy's name."""

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from importlib.metadata import version
@@ -12,10 +12,12 @@ import numpy as np
 import polars as pl
 
 from fishcount.corrections.apply import apply_marks
-from fishcount.corrections.deployments import with_chosen_windows
+from fishcount.corrections.deployments import SAMPLING, with_chosen_sampling
 from fishcount.corrections.homes import SortedMarks, VideoFinder
 from fishcount.corrections.log import Log, log_content
-from fishcount.corrections.marks import Unplaced, standing
+from fishcount.corrections.marks import Action, Unplaced, standing
+from fishcount.corrections.renaming import RENAMING, renamings_in, with_renamed_list, with_renamed_species
+from fishcount.counts.audit import Audit, audited_frames, estimate
 from fishcount.counts.sampled import SampledTracks
 from fishcount.counts.tally import Tally, tally
 from fishcount.errors import FishcountError
@@ -31,6 +33,8 @@ from fishcount.survey.manifest import Manifest, Settings
 from fishcount.survey.store import Store
 from fishcount.survey.summary import left_out_notes, summary_html, unplaced_note
 
+_CHOICES = (SAMPLING, RENAMING)
+
 
 class Survey:
     """The results in a survey's folder, as they were when it was opened. Tables are Polars data frames."""
@@ -43,9 +47,12 @@ class Survey:
             raise FishcountError(f"{path}: its first count has not finished; run that command again to resume")
         self.settings = self.manifest.settings
         self.log_content = log_content(self.path)
-        # A long log takes a while to read, and few surveys have a chosen window.
-        actions = standing(self._log.actions) if b"window" in self.log_content.replace(b"\0", b"") else []
-        self.records = {record.name: record for record in with_chosen_windows(self.manifest.deployments, actions)}
+        # A long log takes a while to read, and most have none of these choices.
+        has_choices = any(f'"{kind}"'.encode() in self.log_content.replace(b"\0", b"") for kind in _CHOICES)
+        self.choices = choices_in(standing(self._log.actions)) if has_choices else []
+        self.renamings = renamings_in(self.choices)
+        records, self._overruled = with_chosen_sampling(self.manifest.deployments, self.choices)
+        self.records = {record.name: with_renamed_list(record, self.renamings) for record in records}
         self._models: dict[str, Model] = {}
         self._unplaced: dict[str, list[Unplaced]] = {}
 
@@ -74,7 +81,7 @@ class Survey:
 
     def _model(self, name: str) -> Model:
         if name not in self._models:
-            self._models[name] = Model.load(self.store.model_path(name))
+            self._models[name] = with_renamed_species(Model.load(self.store.model_path(name)), self.renamings)
         return self._models[name]
 
     def renamed_by(self, model: Model, is_taught: bool = True) -> "Survey":
@@ -127,11 +134,19 @@ class Survey:
             self.tracks(name)
         return [*(one for name in self.records for one in self._unplaced.get(name, [])), *self.corrections.homeless]
 
+    @cached_property
+    def audit(self) -> Audit:
+        return estimate(
+            (self.tracks(name), SampledTracks.of(apply_marks(self.records[name], *self.uncorrected(name), [])), rows)
+            for name, rows in audited_frames(self.corrections.actions, self.records.values()).items()
+        )
+
     @property
     def notes(self) -> list[str]:
         """What a reader should know before trusting the tables."""
         return [
             *self.manifest.notes,
+            *self._overruled,
             *left_out_notes(self.records.values(), self.manifest.passed_over),
             *unplaced_note(self.unplaced),
         ]
@@ -200,6 +215,11 @@ class Survey:
 
     def __repr__(self) -> str:
         return f"Survey({str(self.path)!r})"
+
+
+def choices_in(actions: Iterable[Action]) -> list[Action]:
+    """The actions that change the deployments' settings or the model's names."""
+    return [action for action in actions if any(kind in action.notes for kind in _CHOICES)]
 
 
 def as_survey(survey: Survey | PathLike) -> Survey:

@@ -105,7 +105,7 @@ def crossings_table(records: Sequence[Record], tallies: Mapping[str, Tally]) -> 
     """Tracks have the numbers that they have in the table of boxes."""
     rows, first_track = [], 1
     for record in (record for record in records if record.name in tallies):
-        for time_s, _, video, frame, track, species, direction, checked in tallies[record.name].crossings:
+        for time_s, _, video, frame, track, species, direction, checked, _ in tallies[record.name].crossings:
             where = record.name, _clock_time(record, time_s), round(time_s, 3), record.videos[video].path, frame
             rows.append((*where, first_track + track, species, "forward" if direction > 0 else "backward", checked))
         first_track += tallies[record.name].tracks

@@ -152,6 +152,17 @@ def read_rows(path: Path, names: Sequence[str], is_row: Callable[[Sequence[str]]
     return Sheet(path, cells.select(LINE, *named).rename(named), top.separator, above)
 
 
+def has_header(path: Path, columns: Columns, name: str) -> bool:
+    """Whether a row near the top names this column."""
+    return any(name in header for top in _tops(path, grid.SEPARATORS) for _, header in find_headers(top.rows, columns))
+
+
+def read_list(path: Path) -> list[str]:
+    """The first cell of each row of a table that has no header."""
+    top = max(_tops(path, grid.SEPARATORS), key=lambda top: sum(map(len, top.rows)))
+    return _tidied(top.cells_from(0, 1), 1).to_series(1).drop_nulls().to_list()
+
+
 def sheet_of(path: Path, columns: Sequence[str], rows: Iterator[tuple]) -> Sheet:
     """Rows of a line number and texts from any other kind of file, as a sheet that can check them and name the line."""
     cells = grid.table_of(pl.Schema({LINE: pl.Int64} | dict.fromkeys(columns, pl.String)), rows)

@@ -7,7 +7,7 @@ export function address(path, query = {}) {
   return `api/${path}?${new URLSearchParams(given)}`;
 }
 
-export async function call(url, options) {
+async function call(url, options) {
   const response = await fetch(url, options).catch(() => {
     throw new Error("The review server does not answer, so that was not saved. Start it again; earlier work is kept.");
   });
@@ -18,7 +18,7 @@ export async function call(url, options) {
 
 export const get = async (path, query) => (await call(address(path, query))).json();
 
-export async function post(path, body = {}) {
+export async function post(path, body = {}, query = {}) {
   const options = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  return (await call(address(path), options)).json();
+  return (await call(address(path, query), options)).json();
 }

@@ -15,7 +15,7 @@ async function load() {
 
 function keys() {
   const confirm = () => act("audit", { site: data.site, frame_row: data.frame_row });
-  return data.fish ? frame.keys(["Enter", "Every fish has a box", !frame.isMissing && confirm], []) : [];
+  return data.fish ? frame.keys(["Enter", "Every fish has a box", !frame.isMissing && frame.showsBoxes && confirm], []) : [];
 }
 
 function render() {

@@ -1,22 +1,22 @@
 // The frames that decide each MaxN.
 
 import { get, survey } from "./api.js";
-import { UNIDENTIFIED, clock, h, speciesName, within } from "./dom.js";
-import { Frame, named, stillOf } from "./frame.js";
-import { act, click, show, views } from "./shell.js";
+import { UNIDENTIFIED, clock, h, speciesName } from "./dom.js";
+import { Frame, stillOf } from "./frame.js";
+import { pager, pagerKeys, visit } from "./pager.js";
+import { act, click, pressable, show, views } from "./shell.js";
 
 const frame = new Frame();
 let data;
 
 const go = (place) => show(check, { site: data.site, species: data.species, ...place });
-const visit = (site) => site >= 0 && site < survey.sites && (() => show(check, { site }));
 
-async function load({ isNext, ...place }) {
+async function load({ isNext = false, ...place }) {
   if (!survey.sites) throw new Error("No deployment of this survey could be counted.");
-  data = (isNext && (await get("next-check", place))) || (await get("check", { site: 0, ...place }));
+  data = ((isNext || place.site == null) && (await get("next-check", place))) || (await get("check", { site: 0, ...place }));
   check.place = { site: data.site, species: data.species, frame_row: data.frame_row };
   frame.set(data, (one) => one.species === data.species || one.guess === data.species);
-  frame.picture.onload = prefetch;
+  frame.picture.decode().then(prefetch, () => {});
 }
 
 // The next frame is decoded while she looks at this one.
@@ -27,26 +27,23 @@ async function prefetch() {
 }
 
 function confirm() {
-  return act("name", { fish: named(frame.subjects), frame_row: data.frame_row, overrule: false }, async () => {
-    const place = { site: data.site, species: data.species };
+  const place = { site: data.site, species: data.species };
+  const fish = Object.fromEntries(frame.subjects.map(({ fish, species }) => [fish, species]));
+  return act("confirm", { ...place, frame_row: data.frame_row, fish }, async () => {
     await ((await get("next-check", place)) ? show(check, { ...place, isNext: true }) : show(views.counts));
   });
 }
 
 function keys() {
   const row = data.counts.findIndex(({ species }) => species === data.species);
-  const turn = (by) => (data.counts[row + by] ? () => go({ species: data.counts[row + by].species }) : visit(data.site + by));
-  const step = (by) => () => go({ frame_row: within(data.frame_row + by, 0, data.frames - 1) });
+  const turn = (by) => (data.counts[row + by] ? () => go({ species: data.counts[row + by].species }) : visit(check, data.site + by));
   const peak = data.peaks[(data.peaks.findIndex(({ frame_row }) => frame_row === data.frame_row) + 1) % data.peaks.length];
-  return frame.keys(["Enter", "Confirm", confirm], [
-    ["W", "Watched it all", () => act("watched", { site: data.site })],
+  return frame.keys(["Enter", "Confirm", frame.subjects.length > 0 && !frame.isMissing && frame.showsBoxes && confirm], [
+    ["v", "Watch from here", () => show(views.watch, { site: data.site, frame_row: data.frame_row })],
     ["m", "Peak", !!peak && (() => go({ frame_row: peak.frame_row }))],
     ["ArrowDown", "Skip", turn(1)],
     ["ArrowUp", "", turn(-1)],
-    ["[", "", visit(data.site - 1)],
-    ["]", "", visit(data.site + 1)],
-    [",", "", step(-1)],
-    [".", "", step(1)],
+    ...pagerKeys(check, data),
   ]);
 }
 
@@ -59,17 +56,14 @@ function stays() {
 }
 
 function deployment() {
-  const arrow = (text, title, task) => h("button", { disabled: !task, title, ...click(task) }, text);
   const row = ({ species, max_n, perhaps, left }) =>
-    h("li", { flags: { current: species === data.species, left }, ...click(() => go({ species })) },
+    h("li", { flags: { current: species === data.species, left }, ...pressable(() => go({ species })) },
       h("span.tick", { title: left ? "left to check" : "checked" }, left ? "" : "✓"), speciesName(species),
       perhaps && h("small", { title: "MaxN by best guesses" }, `(${perhaps})`), h("b", {}, max_n));
   const unnamed = data.counts.find(({ species }) => species === UNIDENTIFIED)?.tracks ?? 0;
   const isMostlyUnnamed = 2 * unnamed > data.counts.reduce((sum, { tracks }) => sum + tracks, 0);
   return h("aside.species", {},
-    h(".pager", {}, h("small", {}, `Deployment ${data.site + 1} of ${survey.sites}`),
-      arrow("‹", "Previous deployment: [", visit(data.site - 1)), arrow("›", "Next deployment: ]", visit(data.site + 1))),
-    h("h2", {}, data.deployment),
+    pager(check, data),
     data.stays.length > 0 && stays(),
     h("ul.scrolls", {}, data.counts.map(row)),
     !data.counts.length && h("p.quiet", {}, "No fish were found here."),
@@ -97,4 +91,4 @@ function render() {
     frame.cards());
 }
 
-export const check = { title: "MaxN", place: { isNext: true }, load, keys, render };
+export const check = { title: "MaxN", place: {}, load, keys, render };

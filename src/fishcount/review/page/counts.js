@@ -2,7 +2,7 @@
 
 import { get } from "./api.js";
 import { h } from "./dom.js";
-import { click, show, views } from "./shell.js";
+import { click, pressable, show, views } from "./shell.js";
 
 let data;
 
@@ -22,10 +22,10 @@ function keys() {
 
 function row({ deployment, status, site, all_fish, left, cells }) {
   const cell = ({ max_n, perhaps, checked }, column) =>
-    h(`td.n${Math.min(32 - Math.clz32(max_n), 5)}`, click(() => show(views.check, { site, species: data.species[column] })),
+    h(`td.n${Math.min(32 - Math.clz32(max_n), 5)}`, (max_n || perhaps ? pressable : click)(() => show(views.check, { site, species: data.species[column] })),
       max_n ? h("b", {}, max_n, checked && "✓") : max_n, perhaps && h("small", {}, ` (${perhaps})`));
   return h("tr", {},
-    h("th", {}, deployment, status !== "ok" && h("span.fault", {}, ` ${status}`)),
+    h("th", {}, cells ? h("button.plain", { title: "Watch it", ...click(() => show(views.watch, { site })) }, deployment) : deployment, status !== "ok" && h("span.fault", {}, ` ${status}`)),
     cells ? [h("td", {}, left || "✓"), h("td", {}, h("b", {}, all_fish)), cells.map(cell)]
       : h("td.failed", { colSpan: data.species.length + 2 }, "not counted"));
 }
@@ -34,7 +34,7 @@ function render() {
   const columns = ["Left to check", "All fish", ...data.species].map((name) => h("th.up", {}, h("span", {}, name)));
   return h("section.sheet.scrolls", {},
     h("h2", {}, "MaxN by deployment", h("span.quiet", {}, ` ${data.first + 1} to ${data.first + data.rows.length} of ${data.total}`)),
-    h("p.quiet", {}, "Click a number for its frame. ✓ you checked it; (3) MaxN if doubtful fish are given their best guess; a blank is not known."),
+    h("p.quiet", {}, "Click a number for its frame. ✓ you confirmed its frame; (3) MaxN if doubtful fish are given their best guess; a blank is not known."),
     h("table.matrix", {}, h("tr", {}, h("th", {}, "Deployment"), columns), data.rows.map(row)));
 }
 

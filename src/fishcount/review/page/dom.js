@@ -14,6 +14,8 @@ export const percent = (share) => `${Math.round(100 * share)}%`;
 export const counted = (number, one, many = `${one}s`) => `${number.toLocaleString("en")} ${number === 1 ? one : many}`;
 export const within = (value, low, high) => Math.max(low, Math.min(value, high));
 
+export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
 export function clock(seconds) {
   const tenths = Math.round(seconds * 10);
   const [hours, minutes] = [Math.floor(tenths / 36000), Math.floor(tenths / 600) % 60];

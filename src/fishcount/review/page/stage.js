@@ -11,6 +11,19 @@ export function stage(size, ...children) {
   return h(".stage", { style: { "--shape": size[0] / size[1] } }, children);
 }
 
+// The ignored areas and the counting line.
+export function drawn({ ignored, line, size }) {
+  return [ignored.map((area) => h(".box.ignored", { style: placed(area, size) })), line && countingLine(line, size)];
+}
+
+export function countingLine([x, y, endX, endY], size, isNew = false) {
+  const [length, turn] = [Math.hypot(endX - x, endY - y), Math.atan2(endY - y, endX - x)];
+  return h(".line", { flags: { new: isNew }, style: { ...placed([x, y, length, 0], size), rotate: `${turn}rad` } }, h("b", { title: "Forward" }, "↑"));
+}
+
+// The box between a drag's two ends.
+export const boxBetween = ([x, y, endX, endY]) => [Math.min(x, endX), Math.min(y, endY), Math.abs(endX - x), Math.abs(endY - y)];
+
 // A close look at one box of a picture.
 export function closeUp(source, [x, y, w, height], size) {
   const side = 1.3 * Math.max(w, 1.5 * height);
@@ -18,37 +31,36 @@ export function closeUp(source, [x, y, w, height], size) {
   return h(".close-up", {}, h("img", { src: source, alt: "", style: placed([...corner, ...size], [side, side / 1.5]) }));
 }
 
-// Calls `drawn` with the box that a drag leaves, in the video's pixels.
-export function onDrag(element, size, drawn) {
+// Calls `dragged` with a drag's two ends, in the video's pixels. `outlineOf` shows them meanwhile.
+export function onDrag(element, size, outlineOf, dragged) {
   const point = (event) => {
     const { left, top, width, height } = element.getBoundingClientRect();
     return [within((event.clientX - left) / width, 0, 1) * size[0], within((event.clientY - top) / height, 0, 1) * size[1]];
   };
   element.onpointerdown = (down) => {
-    if (down.button) return;
-    const [x, y] = point(down);
-    let box, outline;
+    if (down.button || down.shiftKey) return;
+    const start = point(down);
+    let ends, outline;
     element.onpointermove = (move) => {
-      if (!box && Math.hypot(move.clientX - down.clientX, move.clientY - down.clientY) < 6) return;
-      const [right, bottom] = point(move);
-      box = [Math.min(x, right), Math.min(y, bottom), Math.abs(right - x), Math.abs(bottom - y)];
+      if (!ends && Math.hypot(move.clientX - down.clientX, move.clientY - down.clientY) < 6) return;
+      ends = [...start, ...point(move)];
       element.setPointerCapture(move.pointerId);
-      outline ??= element.appendChild(h(".box.new"));
-      Object.assign(outline.style, placed(box, size));
+      outline?.remove();
+      outline = element.appendChild(outlineOf(ends));
     };
     element.onpointerup = element.onpointercancel = (up) => {
       element.onpointermove = element.onpointerup = null;
       outline?.remove();
-      if (box && up.type === "pointerup") drawn(box);
+      if (ends && up.type === "pointerup") dragged(ends);
     };
   };
 }
 
-// The box after an arrow key has moved it or, with Shift, resized it.
-export function nudged(box, event, size) {
+// A shape's two ends after an arrow key has moved both or, with Shift, the second.
+export function nudged(ends, event, size) {
   const [axis, way] = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [1, -1], ArrowDown: [1, 1] }[event.key];
-  const [step, moved] = [(way * size[0]) / 80, [...box]];
-  if (event.shiftKey) moved[axis + 2] = within(box[axis + 2] + step, Math.abs(step), size[axis] - box[axis]);
-  else moved[axis] = within(box[axis] + step, 0, size[axis] - box[axis + 2]);
-  return moved;
+  const moving = event.shiftKey ? [axis + 2] : [axis, axis + 2];
+  const places = moving.map((place) => ends[place]);
+  const step = within((way * size[0]) / 80, -Math.min(...places), size[axis] - Math.max(...places));
+  return ends.map((value, place) => (moving.includes(place) ? value + step : value));
 }

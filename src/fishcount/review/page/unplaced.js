@@ -28,7 +28,7 @@ function keys() {
   if (!data.fish) return own;
   const isShown = !frame.isMissing;
   return frame.keys(
-    ["Enter", "It is the chosen fish", isShown && !!frame.chosen && send("place", { fish: frame.chosen.fish })],
+    ["Enter", "It is the chosen fish", isShown && !!frame.chosen?.fish && send("place", { fish: frame.chosen.fish })],
     [["k", "Keep my box", isShown && correction.species !== NOT_FISH && send("place")], ...own],
   );
 }
@@ -44,7 +44,7 @@ function render() {
     h("p.quiet", {}, data.fish ? "Your box is the dotted one. Choose the fish that you meant, or keep your own box."
       : correction.video ? "Count that video into this survey to have it back." : "Make that correction again if it is missing, and then drop this one."));
   if (!data.fish) return h(".three", {}, summary);
-  return h(".three", {}, summary, h("section", {}, h(".heading", {}, h("h2", {}, data.deployment)), frame.screen(correction.box)), frame.cards());
+  return h(".three", {}, summary, h("section", {}, h(".heading", {}, h("h2", {}, data.deployment)), frame.screen({ earlier: correction.box })), frame.cards());
 }
 
-export const unplaced = { title: "Unplaced", place: { place: 0 }, load, keys, render };
+export const unplaced = { title: "Unplaced", isHidden: true, place: { place: 0 }, load, keys, render };

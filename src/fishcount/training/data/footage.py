@@ -35,6 +35,8 @@ class Footage:
     boxes: Array
     species: Array
     only_clear_fish: bool
+    labelled: Array
+    """The frames that the labels speak of."""
     neighbours: Sequence[Picture] = ()
     """Of a still: others that show its scene, nearest first."""
 
@@ -62,7 +64,8 @@ def _load(source: Clip, cache: Path) -> Footage:
         labelled = timeline.frames_of(source.boxes["frame"].to_numpy(), source.boxes["time_s"].to_numpy())
         kept = np.arange(len(timeline.times))
         if len(kept) > _MAX_FRAMES:
-            middles = spread(np.unique(labelled) if len(labelled) else kept, _MAX_FRAMES // len(_NEIGHBOURS))
+            wanted = np.unique(labelled) if source.frames is None else source.frames
+            middles = spread(wanted if len(wanted) else kept, _MAX_FRAMES // len(_NEIGHBOURS))
             kept = np.intersect1d(kept, middles[:, None] + _NEIGHBOURS)
         key = hashlib.sha256(f"{source.path.resolve()} {source.path.stat().st_size}".encode() + kept.tobytes())
         stored = cache / f"{key.hexdigest()[:20]}.npy"
@@ -76,7 +79,9 @@ def _load(source: Clip, cache: Path) -> Footage:
     usable = np.isin(labelled, kept) & (boxes[:, 2:].min(axis=1) >= 1)
     species = source.boxes["species"].to_numpy()[usable]
     box_frames = np.searchsorted(kept, labelled[usable])
-    return Footage(source.path, frames, backgrounds, box_frames, boxes[usable], species, source.only_clear_fish)
+    spoken_of = np.arange(len(kept)) if source.frames is None else np.flatnonzero(np.isin(kept, source.frames))
+    labels = box_frames, boxes[usable], species, source.only_clear_fish, spoken_of
+    return Footage(source.path, frames, backgrounds, *labels)
 
 
 def _store(path: Path, pictures: Iterator[tuple[int, Array]], kept: Array) -> None:

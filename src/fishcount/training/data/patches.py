@@ -75,6 +75,8 @@ class PatchMaker:
         view, showing = choose_view(footage, frame, subject, width, height, rng), choose_showing(footage, rng)
         moment, thumbnails = cut_moment(footage, frame, view, showing, rng)
         is_water = _known_water(footage, moment, view, Light.of(thumbnails))
+        for box in view.boxes(footage.boxes[(footage.box_frames == frame) & (footage.species == NOT_FISH)]):
+            _mark(is_water, clip(box[None], width, height)[0], True, margin=0)
 
         rows = np.flatnonzero((footage.box_frames == frame) & (footage.species != NOT_FISH))
         boxes, is_crowd = view.boxes(footage.boxes[rows]), footage.species[rows] == CROWD
@@ -94,15 +96,16 @@ class PatchMaker:
             is_sure &= [hidden[y : y + h + 1, x : x + w + 1].sum() < 140 * w * h for x, y, w, h in seen.astype(int)]
         add_distractions(moment, rng)
 
+        # Crowds, specks and fish that are mostly hidden are neither fish nor water.
         for box in np.vstack([clip(unsure, width, height), seen[~is_sure]]):
-            _mark_unknown(is_water, box)
+            _mark(is_water, box, False, margin=1)
         return Patch(photograph(moment, thumbnails, showing, rng), seen[is_sure], is_water, is_rated)
 
 
 def _worth(footage: Footage) -> float:
     """Long clips and crowded stills are drawn more often, but far less than in proportion."""
-    fish_a_frame = len(footage.boxes) / len(footage.frames)
-    return len(footage.frames) ** 0.4 * (0.5 + fish_a_frame) ** 0.3
+    fish_a_frame = len(footage.boxes) / len(footage.labelled)
+    return len(footage.labelled) ** 0.4 * (0.5 + fish_a_frame) ** 0.3
 
 
 def _tiles(rng: np.random.Generator) -> list[tuple[int, int, int, int]]:
@@ -128,7 +131,7 @@ def _choose_frame(footage: Footage, source: Source, rng: np.random.Generator) ->
             return int(footage.box_frames[row]), footage.boxes[row]
         if footage.only_clear_fish and not source.clarity:
             return int(footage.box_frames[row]), None
-    return int(rng.integers(len(footage.frames))), None
+    return int(footage.labelled[rng.integers(len(footage.labelled))]), None
 
 
 def _known_water(footage: Footage, moment: Moment, view: View, light: Light) -> Array:
@@ -145,9 +148,9 @@ def _known_water(footage: Footage, moment: Moment, view: View, light: Light) -> 
     return cv2.dilate(moving.astype(np.uint8), np.ones((3, 3), np.uint8)) == 0
 
 
-def _mark_unknown(is_water: Array, box: Array) -> None:
-    """Crowds, specks and fish that are mostly hidden are neither fish nor water."""
+def _mark(is_water: Array, box: Array, value: bool, margin: int) -> None:
+    """Set the cells under a box, and `margin` more on each side."""
     if areas(box) > 0:
-        left, top = np.maximum(box[:2] // MAP_STRIDE - 1, 0).astype(int)
-        right, bottom = ((box[:2] + box[2:]) // MAP_STRIDE + 2).astype(int)
-        is_water[top:bottom, left:right] = False
+        left, top = np.maximum(box[:2] // MAP_STRIDE - margin, 0).astype(int)
+        right, bottom = ((box[:2] + box[2:]) // MAP_STRIDE + 1 + margin).astype(int)
+        is_water[top:bottom, left:right] = value

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from fishcount.errors import FishcountError
 from fishcount.formats.boxes.labels import Labels
 from fishcount.formats.reading import find_labels, read_labels
+from fishcount.geometry import Array
 from fishcount.pictures import is_picture
 from fishcount.species import CROWD, NOT_FISH, spellings
 from fishcount.survey.manifest import holds_work
 from fishcount.survey.survey import Survey
-from fishcount.survey.tables import box_table
+from fishcount.training.data.reviewed import reviewed_footage
 from fishcount.training.recipe import Source
 from fishcount.video.files import files_under, is_video
 
@@ -27,6 +27,8 @@ class Clip:
     path: Path
     boxes: pl.DataFrame
     only_clear_fish: bool
+    frames: Array | None = None
+    """Those that the labels speak of, if not all."""
 
 
 @dataclass(frozen=True)
@@ -64,17 +66,11 @@ def gather(source: Source) -> Material:
 
 
 def _reviewed_clips(survey: Survey) -> Iterator[Clip]:
-    """The tracks that a person checked. The others on those frames are neither surely fish nor surely water."""
-    survey.warn_of_unplaced()
-    for corrected in (survey.tracks(name) for name in survey.corrections.by_deployment):
-        boxes = box_table(corrected, np.ones(len(corrected.analysis.boxes), bool), 0)
-        boxes = boxes.filter(pl.col("checked").any().over("video", "frame"))
-        boxes = boxes.with_columns(species=pl.when("checked").then("species").otherwise(pl.lit(CROWD)))
-        for video in corrected.record.videos:
-            if len(own := boxes.filter(video=video.path)):
-                if not (path := survey.locate(video)):
-                    raise FishcountError(f"{video.path}: not found; count again where the footage now is")
-                yield Clip(path, own, only_clear_fish=True)
+    for one in reviewed_footage(survey):
+        if len(one.whole_frames):
+            yield Clip(one.path, one.whole_boxes, only_clear_fish=False, frames=one.whole_frames)
+        if len(one.other_boxes):
+            yield Clip(one.path, one.other_boxes, only_clear_fish=True)
 
 
 def _clips(labels: Labels, footage: list[str], source: Source) -> list[Clip]:

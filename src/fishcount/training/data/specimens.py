@@ -51,8 +51,8 @@ def labelled_specimens(footage: Footage) -> Iterator[Specimen]:
 def scenery_specimens(footage: Footage, rng: np.random.Generator) -> Iterator[Specimen]:
     """Patches with no fish in them: of the background, and of whatever moves where every fish is labelled."""
     height, width = footage.frames.shape[1:3]
-    for _ in range(round(4 * len(footage.frames) ** 0.6)):
-        frame = int(rng.integers(len(footage.frames)))
+    for _ in range(round(4 * len(footage.labelled) ** 0.6)):
+        frame = int(footage.labelled[rng.integers(len(footage.labelled))])
         size = np.exp(rng.uniform(np.log(14), np.log(0.6 * height))) * np.exp(
             rng.uniform(-0.6, 0.6) * np.array([1, -1])
         )

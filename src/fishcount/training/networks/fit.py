@@ -2,6 +2,7 @@
 
 import copy
 import logging
+import math
 import sys
 import time
 from collections import defaultdict
@@ -36,10 +37,12 @@ def fit(
     paces: Mapping[str, float],
     checkpoint: Path,
     seed: int,
+    seconds: float = math.inf,
 ) -> Net:
     """Train, and return the running average of the weights. Each step's batch depends on the seed and step alone.
 
-    Parameters whose names start with a key of `paces` learn at that share of the rate.
+    Parameters whose names start with a key of `paces` learn at that share of the rate. The schedule fits the `steps`
+    or the `seconds`, whichever end first.
     """
     device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
     torch.set_flush_denormal(True)
@@ -47,20 +50,22 @@ def fit(
     average = copy.deepcopy(net).requires_grad_(False)
     optimiser = torch.optim.AdamW(_parameter_groups(net, paces), betas=(0.9, 0.99), fused=True)
     parts = {"net": net, "average": average, "optimiser": optimiser}
-    first = 0
+    first, spent_s = 0, 0.0
     if checkpoint.exists():
         saved = torch.load(checkpoint, map_location=device, weights_only=True)
         for name, part in parts.items():
             part.load_state_dict(saved[name])  # type: ignore[attr-defined]
-        first = saved["step"]
+        first, spent_s = saved["step"], saved.get("spent_s", 0.0)
     in_16_bits = (
         torch.cuda.is_bf16_supported()
         if device.type == "cuda"
         else device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     )
-    saved_at, losses = time.monotonic(), []
+    saved_at, started, losses = time.monotonic(), time.monotonic() - spent_s, []
     for step, tensors in enumerate(_batches(batch, seed, range(first, steps), device), first):
-        pace = min(1, (step + 1) / min(_WARM_UP * steps, _LONGEST_WARM_UP), (steps - step) / (_COOL_DOWN * steps))
+        done = min(max(step / steps, (time.monotonic() - started) / seconds), 1)
+        is_last = step == steps - 1 or done == 1
+        pace = min(1, max((done + 1 / steps) / _WARM_UP, (step + 1) / _LONGEST_WARM_UP), (1 - done) / _COOL_DOWN)
         for group in optimiser.param_groups:
             group["lr"] = learning_rate * pace * group["pace"]
         with torch.autocast(device.type, torch.bfloat16, enabled=in_16_bits):
@@ -70,14 +75,17 @@ def fit(
         optimiser.step()
         optimiser.zero_grad()
         losses.append(loss.item())
-        if step % 8 == 0 or step == steps - 1:
+        if step % 8 == 0 or is_last:
             _blend(average, net, max(0.01, 40 / (step + 40)))
-        if time.monotonic() - saved_at > _CHECKPOINT_S or step == steps - 1:
+        if time.monotonic() - saved_at > _CHECKPOINT_S or is_last:
             state = {name: part.state_dict() for name, part in parts.items()}  # type: ignore[attr-defined]
-            torch.save(state | {"step": step + 1}, checkpoint.with_suffix(".partial"))
+            state |= {"step": step + 1, "spent_s": time.monotonic() - started}
+            torch.save(state, checkpoint.with_suffix(".partial"))
             checkpoint.with_suffix(".partial").replace(checkpoint)
-            log.info("%s: step %d of %d, loss %.3f", checkpoint.stem, step + 1, steps, np.mean(losses))
+            log.info("%s: step %d, %.0f%% done, loss %.3f", checkpoint.stem, step + 1, 100 * done, np.mean(losses))
             saved_at, losses = time.monotonic(), []
+        if is_last:
+            break
     return average.cpu().eval()
 
 

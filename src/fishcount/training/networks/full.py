@@ -6,34 +6,29 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 
 from fishcount.errors import FishcountError
-from fishcount.model import DETECTOR, STRONG_DETECTOR, Model
+from fishcount.model import DETECTOR, Model
 from fishcount.storage import key_of
 from fishcount.training.data.loading import load_training_data
 from fishcount.training.data.patches import PatchMaker
 from fishcount.training.networks.detector import DetectorNetwork, DetectorShape
-from fishcount.training.networks.distillation import FAST, STRONG, Detectors, detectors_loss
-from fishcount.training.networks.export import RANGE_BATCHES, detector_onnx
-from fishcount.training.networks.fit import fit
+from fishcount.training.networks.detector_training import shapes_of, train_detectors
+from fishcount.training.networks.distillation import FAST, STRONG
 from fishcount.training.networks.identifier_training import kept_identifier, train_identifier
-from fishcount.training.networks.weights import save_weights, saved_detectors
+from fishcount.training.networks.weights import save_weights, saved_detectors, with_weights
 from fishcount.training.recipe import Recipe
+from fishcount.training.teach.teaching import lesson_from
 
-_MOSAICS_A_STEP = 3
-_FILES = {FAST: DETECTOR, STRONG: STRONG_DETECTOR}
-_PACES = {f"nets.{STRONG}.stages.": 0.4}
-"""The strong backbone learns more slowly than its new layers, and so keeps more of what serves it in other seas."""
 log = logging.getLogger(__name__)
 
 
-def train_fully(recipe: Recipe, output: Path, base: Model | None, steps: int | None) -> Model:
+def train_fully(recipe: Recipe, output: Path, base: Model | None, steps: int | None, keeps_species: bool) -> Model:
     """Checkpoints are kept in a hidden folder of `output` until the model is saved, so the same call resumes."""
     if steps:
         recipe = replace(recipe, detector_steps=steps, identifier_steps=steps)
-    start, work = base or Model.load(), output / ".training"
+    start, work = with_weights(base or Model.load()), output / ".training"
     torch.manual_seed(recipe.seed)
     detectors = saved_detectors(start) | _new_detectors(recipe)
     learns_mistakes = recipe.identifier_steps > 0 and not recipe.backbone
@@ -50,15 +45,18 @@ def train_fully(recipe: Recipe, output: Path, base: Model | None, steps: int | N
     if not data.footage:
         log.info("There is no labelled footage, so the detectors stay as they were.")
     elif recipe.detector_steps:
-        patches = PatchMaker(data.footage, data.specimens)
-        for name, net in _trained(detectors, patches, recipe, run).items():
-            rng = np.random.default_rng(recipe.seed)
-            samples = (patches.batch(_MOSAICS_A_STEP, rng).planes for _ in range(RANGE_BATCHES))
-            detectors[name], files[_FILES[name]] = net, detector_onnx(net, samples)
-    identifier = train_identifier(data, recipe, start, run) if recipe.identifier_steps else kept_identifier(start)
+        trained, new_files = train_detectors(detectors, PatchMaker(data.footage, data.specimens), recipe, run)
+        detectors, files = detectors | trained, files | new_files
+    unseen = set(start.species) - data.named if keeps_species and not recipe.backbone else set()
+    if recipe.identifier_steps and unseen:
+        log.info("The identifier stays as it was, or it would forget %d species that the sources lack.", len(unseen))
+        head, taught = lesson_from(recipe.sources, start)
+        identifier = kept_identifier(start)
+        identifier = identifier._replace(head=head, made=identifier.made | taught)
+    else:
+        identifier = train_identifier(data, recipe, start, run) if recipe.identifier_steps else kept_identifier(start)
 
-    shapes = {name: asdict(net.shape) for name, net in detectors.items()}
-    made = {"by": "full training", "detector_shapes": shapes} | identifier.made | _described(recipe)
+    made = {"by": "full training"} | shapes_of(detectors) | identifier.made | _described(recipe)
     model = Model.save(output, "network", identifier.head, files | identifier.files, made)
     save_weights(output, {**detectors, "identifier": identifier.network})
     shutil.rmtree(work, ignore_errors=True)
@@ -73,26 +71,6 @@ def _new_detectors(recipe: Recipe) -> dict[str, DetectorNetwork]:
     if recipe.backbone and FAST in recipe.detectors:
         shapes[FAST] = DetectorShape.fast(recipe.backbone)
     return {name: DetectorNetwork(shape, pretrained=True) for name, shape in shapes.items() if recipe.detector_steps}
-
-
-def _trained(
-    detectors: dict[str, DetectorNetwork], patches: PatchMaker, recipe: Recipe, run: Path
-) -> dict[str, DetectorNetwork]:
-    learning = detectors.keys() & set(recipe.detectors)
-    if not learning:
-        raise FishcountError("the model has no strong detector to go on from; give the recipe a strong_backbone")
-    needed = {name: net for name, net in sorted(detectors.items()) if name in {*learning, STRONG}}
-    trained = fit(
-        Detectors(needed, learning),
-        lambda rng: patches.batch(_MOSAICS_A_STEP, rng),
-        detectors_loss,
-        steps=recipe.detector_steps,
-        learning_rate=recipe.learning_rate,
-        paces=_PACES,
-        checkpoint=run / "detectors.checkpoint",
-        seed=recipe.seed,
-    )
-    return {name: net for name, net in trained.nets.items() if name in learning and isinstance(net, DetectorNetwork)}
 
 
 def _described(recipe: Recipe) -> dict[str, Any]:

@@ -17,12 +17,12 @@ from fishcount.species import NOT_FISH, UNIDENTIFIED
 from fishcount.training.data.loading import TrainingData, split_specimens
 from fishcount.training.data.portraits import PortraitMaker
 from fishcount.training.data.specimens import Specimen
+from fishcount.training.lesson_report import lesson_report
 from fishcount.training.networks.export import RANGE_BATCHES, identifier_onnx
 from fishcount.training.networks.fit import fit
 from fishcount.training.networks.identifier import COSINE_SCALE, IdentifierNetwork, identifier_loss
 from fishcount.training.networks.weights import saved_weights
 from fishcount.training.recipe import Recipe
-from fishcount.training.teach.heads import lesson_report
 
 _CROPS_A_STEP = 48
 

@@ -1,6 +1,7 @@
 """A model's `weights-*.npz`, from which training goes on. Counting does not need them, so surveys leave them out."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,14 @@ def save_weights(folder: Path, nets: dict[str, nn.Module]) -> None:
         with replacing(folder / f"weights-{name}.npz") as scratch:
             np.savez_compressed(scratch, **arrays)
     (folder / _FILE_OF_0_1).unlink(missing_ok=True)
+
+
+def with_weights(model: Model) -> Model:
+    """A model that was only taught or copied has no weights, but may have the very networks of the one that ships."""
+    shipped = Model.load()
+    if all(model.digests_of(part) == shipped.digests_of(part) for part in ("detector", "identifier")):
+        return replace(shipped, head=model.head, made=shipped.made | model.made)
+    return model
 
 
 def saved_weights(model: Model, name: str) -> dict[str, Tensor]:

@@ -19,10 +19,10 @@ from fishcount.model import Model, check_model_folder
 from fishcount.species import NOT_FISH, UNIDENTIFIED
 from fishcount.training.data.crops import NO_CLIP, capped
 from fishcount.training.data.sources import gather
+from fishcount.training.lesson_report import lesson_report
 from fishcount.training.recipe import Source
 from fishcount.training.siani.examples import Examples, collect
 from fishcount.training.siani.svms import Fitted, Kernel, fit_combiner, fit_svm
-from fishcount.training.teach.heads import lesson_report
 
 SUBMITTED = ("ltp:1x1", "lpq:1x1", "hog:3x3", "lbpu2:3x3", "lgp:3x3", "losib:3x3")
 MAX_PER_SPECIES = 600

@@ -1,4 +1,5 @@
 import os
+import shutil
 from concurrent.futures import Future
 from pathlib import Path
 
@@ -60,3 +61,30 @@ def workers(monkeypatch):
     pool = Workers()
     monkeypatch.setattr("fishcount.batch.counting.LocalPool", lambda jobs: pool)
     return pool
+
+
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def browser(request):
+    playwright = pytest.importorskip("playwright.sync_api", reason="the page's tests need playwright")
+    if not (program := shutil.which(request.param) or shutil.which(f"{request.param}-esr")):
+        pytest.skip(f"the page's tests need {request.param}")
+    # That channel drives an ordinary Firefox, and not playwright's own build.
+    how = {"channel": "moz-firefox"} if request.param == "firefox" else {}
+    with playwright.sync_playwright() as driver:
+        yield (browser := driver[request.param].launch(executable_path=program, **how))
+        browser.close()
+
+
+@pytest.fixture
+def open_tab(browser):
+    """Opens an address, and fails the test if a script there breaks."""
+    context, faults = browser.new_context(viewport={"width": 1280, "height": 720}), []
+    context.on("weberror", lambda fault: faults.append(fault.error))
+
+    def opened(address):
+        (page := context.new_page()).goto(address)
+        return page
+
+    yield opened
+    context.close()
+    assert not faults

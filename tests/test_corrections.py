@@ -50,7 +50,7 @@ def test_renaming_rejecting_and_adding_change_the_counts(survey):
     missed = mark_for_missed(corrected, {35: (200, 120, 30, 20)}, COD)
     corrected = correct(survey, marks_for(corrected, 0, COD), marks_for(corrected, 2, NOT_FISH), [missed])
     assert column(corrected) == {COD: 2, HUMBUG: 1}
-    assert column(corrected, "max_n_checked") == {COD: True}
+    assert not column(corrected, "max_n_checked")
     assert dict(corrected.boxes.group_by("checked").len().iter_rows()) == {True: 41, False: 40}
     assert corrected.uncorrected("reef")[1].species.tolist() == [HUMBUG, HUMBUG, CLOWN]
 

@@ -97,7 +97,7 @@ def test_its_review_goes_on_where_it_stopped():
     assert tab.get("audit")["audit"]["missed"] == 1
     assert tab.ask("portrait", site=0, fish="0").content.startswith(b"\xff\xd8")
     assert tab.ask("still", site=1, frame_row=15).content.startswith(b"\xff\xd8")
-    assert tab.post("undo")["said"].startswith("Undone: Taught")
+    assert tab.post("undo")["said"].startswith("Undone, from another tab or visit: Taught")
     assert len(Survey("reviewed").model.species) == 15
 
 

@@ -10,7 +10,7 @@ from filming import CLOWN, HUMBUG, Planted, encode, plant_survey
 
 from fishcount import Survey
 from fishcount.corrections.log import append_action
-from fishcount.corrections.make import marks_for
+from fishcount.corrections.make import confirming_marks, marks_for
 from fishcount.corrections.marks import Action
 from fishcount.pictures import decode_picture
 from fishcount.pipeline.records import Video
@@ -70,8 +70,9 @@ def test_it_needs_nothing_outside_itself(survey):
 
 def test_a_correction_moves_the_frame_and_is_marked_as_checked(survey):
     rename(survey, 1, "<b>x</b>")
+    append_action(survey.path, Action(confirming_marks(Survey(survey.path).tracks("reef"), 1, 10)))
     page = page_of(survey)
-    assert frames_in(page) == [8, 16, 4]
+    assert frames_in(page) == [10, 16, 4]
     assert "&lt;b&gt;x&lt;/b&gt;</i> <b>MaxN 1 ✓" in page and "<b>x</b>" not in page
 
 

@@ -351,7 +351,7 @@ def test_naming_a_group_and_teaching_renames_the_rest_and_can_be_undone(tmp_path
     groups = tab.get("gallery")["groups"]
     assert [(group["tracks"], group["deployments"]) for group in groups] == [(15, 2), (8, 1), (2, 1)]
     tab.name([one["fish"] for one in groups[0]["fish"] if one["site"] == 0], COD)
-    tab.name([one["fish"] for one in groups[1]["fish"]], LING)
+    tab.name([one["fish"] for one in tab.get("gallery")["groups"][0]["fish"]], LING)
     assert tab.get("gallery", checked=True)["names"] == {COD: 12, LING: 8}
     assert tab.post("teach")["said"] == "Taught your species. Unchecked tracks: 3 named."
     assert tab.max_n(site=1) == {COD: 3, UNIDENTIFIED: 2}

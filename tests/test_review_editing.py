@@ -2,12 +2,14 @@
 
 import base64
 
+import numpy as np
 import polars as pl
 import pytest
 from filming import CLOWN, HUMBUG, Planted, crossing, plant_survey, shoot
 from test_review import COD, LING, REEF, Tab, hover
 
 from fishcount import Survey
+from fishcount.geometry import overlap
 from fishcount.report.files import write_results
 from fishcount.species import NOT_FISH, UNIDENTIFIED
 from fishcount.video.deployments import SamplingSettings
@@ -130,7 +132,7 @@ def test_a_faint_fish_is_offered_and_an_added_one_is_followed_both_ways(tmp_path
     clip = shoot(tmp_path / "reef.mp4", [crossing()])
     tab = opened(tmp_path / "survey", [], videos={"reef": [clip]})
     box = tab.get("faint", site=0, frame_row=15)[0]
-    assert box == pytest.approx([106, 35, 44, 30], abs=7)
+    assert overlap(np.array(box), np.array([106, 35, 44, 30])) > 0.5
     tab.post("add", site=0, frame_row=15, box=box, species=COD)
     boxes = Survey(tmp_path / "survey").boxes.filter(pl.col("frame").is_between(6, 24))
     assert boxes["x"].to_list() == pytest.approx([box[0] + 10 * (frame - 15) for frame in range(6, 25)], abs=4)

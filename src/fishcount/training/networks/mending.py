@@ -34,7 +34,7 @@ from fishcount.training.teach.teaching import NothingToTeachError, lesson_from
 _USUAL_MINUTES, _WRAPPING_UP_S = 15.0, 60.0
 _FEWEST_FRAMES = 12
 _STRETCHES, _LEFT_OUT_STRETCHES = 8, (2, 6)
-"""The whole frames, in order, are cut into stretches, so that those left out are not the neighbours of those learned."""
+"""The whole frames, in order, are cut into stretches, so that few of those left out border on those learned."""
 _MOST_STEPS_A_FRAME = 60
 """More would only learn her frames by heart."""
 _SAME_FISH = 0.5

@@ -19,7 +19,7 @@ from fishcount.video.timeline import Timeline
 
 _PIXELS = STAGES.chunks.network_pixels
 _SCENE_S, _SCENE_PICTURES = 60.0, 7
-_FAINTEST, _MOST_FAINT = 0.1, 12
+_FAINTEST, _MOST_FAINT = 0.1, 8
 _FOLLOWED_S, _BLOCK_S = 10.0, 2.5
 """A fish is followed this far each way. Video is decoded a block at a time, as most are lost or found much sooner."""
 _COUNTED_ALREADY = 0.3

@@ -53,7 +53,7 @@ def species(given: argparse.Namespace) -> None:
     show("Right among those", naming["right_among_named"])
     for name, recall in naming["recall"].items():
         show(f"Recall of {name}, {sum(naming['confusion'][name].values())} boxes", recall)
-    found, labelled, _ = paired_boxes(survey, folder)
+    found, labelled, *_ = paired_boxes(survey, folder)
     partner = match_boxes(found, labelled)
     pairs = found[partner[partner >= 0]].with_columns(label=labelled["species"].filter(partner >= 0))
     reliability(pairs.filter(pl.col("label") != UNIDENTIFIED), given.plot or given.work / "reliability.svg")

@@ -14,7 +14,8 @@ from fishcount.detect.motion import Light, Moment, moment_of_still, motion_plane
 from fishcount.detect.network import in_whole_strides
 from fishcount.detect.settings import NetworkSettings
 from fishcount.detect.votes import cell_votes, merge_boxes
-from fishcount.geometry import iou, resize
+from fishcount.evaluation.all_fish import are_hits, average_precision
+from fishcount.geometry import resize
 from fishcount.training.data.footage import load_footage
 from fishcount.training.data.sources import gather
 from fishcount.training.networks.detector import DetectorNetwork, DetectorShape
@@ -57,31 +58,20 @@ def detect(net, moment, zoom):
     return merge_boxes(np.vstack(votes), 0.05, NetworkSettings()) * (*np.tile(size / shown, 2), 1)
 
 
-def matched(found, boxes):
-    """Whether each found box, best first, has a labelled box of its own."""
-    overlaps, hits = iou(found[:, :4], boxes), np.zeros(len(found), bool)
-    for row in range(len(found) if len(boxes) else 0):
-        if overlaps[row].max() >= 0.5:
-            hits[row] = True
-            overlaps[:, overlaps[row].argmax()] = 0
-    return hits
-
-
 def score(net, clips, zoom=1):
     scores, hits, labelled = [], [], 0
     for moment, boxes in (pair for footage in clips for pair in moments(footage)):
         found = detect(net, moment, zoom)
         scores.append(found[:, 4])
-        hits.append(matched(found, boxes))
+        hits.append(are_hits(found, boxes))
         labelled += len(boxes)
     order = np.argsort(-np.concatenate(scores))
     scores, hits = np.concatenate(scores)[order], np.concatenate(hits)[order]
     right, given = hits.cumsum(), np.arange(1, len(hits) + 1)
-    precision = np.maximum.accumulate((right / given)[::-1])[::-1]
     f1 = 2 * right / (given + labelled)
     recall = hits[scores > 0.35].sum() / labelled
     best = f"best F1 {f1.max():.3f} at {scores[f1.argmax()]:.2f}"
-    return f"AP {precision[hits].sum() / labelled:.3f}, {best}, recall at 0.35 {recall:.3f}"
+    return f"AP {average_precision(hits, labelled):.3f}, {best}, recall at 0.35 {recall:.3f}"
 
 
 if __name__ == "__main__":

@@ -1,16 +1,21 @@
 """`identify` and `evaluate`, from label files to scores."""
 
 import json
+from dataclasses import replace
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
-from filming import CLOWN, HUMBUG, Planted
+from filming import CLOWN, HUMBUG, Planted, plant_survey
 from PIL import Image
+from scipy.stats import spearmanr
 from surveys import blank_video, chaptered_survey, named_survey, school
 
 import fishcount
 from fishcount import FishcountError
 from fishcount.cli import run
+from fishcount.intervals import ratio_interval
+from fishcount.pipeline.analysis import box_rows
 from fishcount.video.deployments import SamplingSettings
 
 BOX = (10, 10, 30, 30)
@@ -90,10 +95,11 @@ def test_max_n_is_set_against_manual_counts(tmp_path, capsys):
     assert (agreement["bias"], agreement["max_n_error"], agreement["share_nameable"]) == (-2 / 3, 4 / 3, 0.6)
     assert (scores["scope"]["only_in_the_counts"], scores["scope"]["only_in_the_survey"]) == (["Z"], ["C"])
     dots = [title.text for title in ElementTree.parse(scores["plot"]).iterfind(".//{*}circle/{*}title")]
-    assert (len(dots), dots.count("manual 5, fishcount 3: 1")) == (6, 2)
+    assert (len(dots), dots.count("manual 5, fishcount 3: 1")) == (8, 2)
     assert run(["evaluate", str(survey.path), "--labels", str(tmp_path / "counts.csv")]) == 0
     shown = " ".join(capsys.readouterr().out.split())
     assert f"{HUMBUG} 2 6 3 -1.500 1.500 0.000 1 0" in shown
+    assert "007 9 5 5 5" in shown
     assert "40% of the manual count, in taxa that it cannot name (1): Carcharhinus spp 4" in shown
     with pytest.raises(FishcountError, match=r"\('X'\) are not the survey's \('007'\)"):
         evaluated(survey, tmp_path / "counts.csv", "opcode,species,count\nX,shark,1\n")
@@ -122,3 +128,88 @@ def test_coco_that_states_its_own_rate_is_read_at_that_rate(tmp_path):
     (tmp_path / "a.json").write_text(json.dumps(coco))
     detection = fishcount.evaluate(survey, tmp_path / "a.json")["detection"]
     assert (detection["found"], detection["f1_all_frames"]) == (5, 1)
+
+
+def test_all_fish_are_compared_where_the_model_knows_no_species(tmp_path, capsys):
+    found, theirs = [1, 2, 3, 4, 9], [(2, 2), (2, 1), (3, 2), (4, 4), (5, 3)]
+    survey = plant_survey(tmp_path / "s", {f"D{n}": school("unidentified", fish) for n, fish in enumerate(found)})
+    rows = [
+        f"D{n},{name},{fish}" for n, pair in enumerate(theirs) for name, fish in zip(("cod", "ling"), pair, strict=True)
+    ]
+    scores = evaluated(survey, tmp_path / "counts.csv", "\n".join(["opcode,species,count", *rows]))
+    all_fish = scores["all_fish"]
+    assert [all_fish[key] for key in ("manual", "fishcount", "too_few", "too_many")] == [28, 19, 1, 1]
+    assert (all_fish["bias"], all_fish["max_n_error"]) == pytest.approx((-1.8, 2.2))
+    assert all_fish["correlation"] == pytest.approx(spearmanr(found, list(map(sum, theirs))).statistic)
+    low, high = all_fish["intervals"]["bias"]
+    assert -4 < low < -1.8 < high < 1
+    assert list(scores["per_deployment"][4].values()) == ["D4", 8, 9, 5, 9]
+    assert run(["evaluate", str(survey.path), "--labels", str(tmp_path / "counts.csv")]) == 0
+    shown = " ".join(capsys.readouterr().out.split())
+    assert f"Bias for a deployment -1.800 {low:.2f} to {high:.2f}" in shown
+    assert "all of these" not in shown
+
+
+def test_resampled_intervals_hold_the_truth_about_as_often_as_they_say():
+    rng = np.random.default_rng(1)
+    fish = rng.poisson(rng.gamma(2, 5, (100, 30)))
+    intervals = [ratio_interval(rng.binomial(own, 0.7), own) for own in fish]
+    assert 88 <= sum(low <= 0.7 <= high for low, high in intervals) <= 99
+    assert ratio_interval([1, 2], [2, 3]) is None
+
+
+def test_the_count_error_and_the_ap_of_the_detectors_own_boxes(tmp_path):
+    survey = plant_survey(tmp_path / "s", {"a": school(HUMBUG, 3), "b": school(HUMBUG, 1)})
+    rows = "a,0,0,10,8,8\na,0,10,10,8,8\nb,0,0,10,8,8\nb,0,50,10,8,8\nb,0,70,10,8,8\n"
+    scores = evaluated(survey, tmp_path / "boxes.csv", "video,frame,x,y,w,h\n" + rows)
+    assert [scores["all_fish"][key] for key in ("ap", "count_error", "count_bias")] == [None, 3 / 5, -1 / 5]
+    assert [(row["deployment"], row["f1"]) for row in scores["per_deployment"]] == [("a", 0.8), ("b", 0.5)]
+    for name, boxes in {"a": [(0, 0.9), (1, 0.8), (10, 0.5)], "b": [(0, 0.7), (50, 0.25), (99, 0.3)]}.items():
+        detections = box_rows(0, -1, np.array([(x, 10, 8, 8, score) for x, score in boxes]))
+        path = survey.store.path_of("analysis", survey.records[name].analysis)
+        survey.uncorrected(name)[0].save(path, detections=detections)
+    assert fishcount.evaluate(survey, tmp_path / "boxes.csv")["all_fish"]["ap"] == pytest.approx(
+        (1 + 2 * 3 / 4 + 4 / 6) / 5
+    )
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "deployment,time_s,direction\nA,2.5,forward\nA,40,forward\nA,60,backward\nZ,1,forward",
+        "Fishway log\nFile;Frame;Direction\nA.mp4;25;Up\nA.mp4;400;up\nA.mp4;600;DOWN\nZ.mp4;1;up",
+        "date,time,direction\n25/03/2024,09:00:02,1\n25/03/2024,09:00:40,1\n25/03/2024,9:01,-1\n26/03/2024,9:00,1",
+        "video,direction,count\nA.mp4,upstream,2\nA.mp4,downstream,1\nZ.mp4,upstream,1",
+    ],
+    ids=["seconds", "frames", "clock", "totals"],
+)
+def test_passage_is_scored_against_her_crossings(tmp_path, table, capsys):
+    def passing(frame, xs):
+        return Planted(HUMBUG, {frame + step: (x, 50, 20, 10) for step, x in enumerate(xs)})
+
+    line = SamplingSettings(line=[0.5, 0, 0.5, 1])
+    samplings = {
+        "A": replace(line, start_time="2024-03-25T09:00:00+01:00"),
+        "B": replace(line, start_time="2024-03-25T11:00"),
+    }
+    fish = {"A": [passing(10, (60, 180)), passing(610, (180, 60))], "B": [passing(10, (60, 180))]}
+    survey = plant_survey(tmp_path / "s", fish, samplings=samplings, frames=900)
+    scores = evaluated(survey, tmp_path / "hers.csv", table)
+    assert [list(row.values()) for row in scores["per_deployment"].values()] == [[2, 1, 1, 1, 2], [0, 0, 1, 0, 0]]
+    assert [scores["passage"][key] for key in ("recall", "precision", "net_error")] == [2 / 3, 2 / 3, 0]
+    assert scores["scope"]["crossings_left_out"] == 1
+    assert run(["evaluate", str(survey.path), "--labels", str(survey.path / "crossings.csv")]) == 0
+    assert "F1 1.000 Net passage, less yours 0 Matched crossings of the same species 1.000" in " ".join(
+        capsys.readouterr().out.split()
+    )
+
+
+def test_a_checkem_upload_with_benthos_lengths_and_transects(tmp_path, caplog):
+    survey, folder = named_survey(tmp_path / "s", {"1": school(HUMBUG, 3)}), tmp_path / "upload"
+    folder.mkdir()
+    (folder / "trip_benthos.csv").write_text("opcode,level_2,family,genus,species,count\n1,Sponges,,,,4\n")
+    (folder / "trip_length.csv").write_text("opcode,genus,species,length_mm,count\n1,Dascyllus,aruanus,55,1\n")
+    rows = "".join(f"1,{transect},Dascyllus,aruanus,{fish}\n" for transect, fish in ((1, 2), (2, 4)))
+    (folder / "trip_count.csv").write_text("opcode,period,genus,species,count\n" + rows)
+    assert [(pair["manual"], pair["fishcount"]) for pair in fishcount.evaluate(survey, folder)["pairs"]] == [(4, 3)]
+    assert "highest count over the transects" in caplog.text

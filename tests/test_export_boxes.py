@@ -2,7 +2,9 @@
 
 import configparser
 import csv
+import json
 import shutil
+import subprocess
 from fractions import Fraction
 from xml.etree import ElementTree
 
@@ -18,10 +20,12 @@ from surveys import NTSC, ODD_NAME, blank_video, chaptered_survey, named_survey
 
 import fishcount
 from fishcount.evaluation.evaluate import paired_boxes
+from fishcount.formats.boxes import annotated
 from fishcount.formats.reading import read_labels
 from fishcount.training.data.crops import cut_boxes
 from fishcount.training.data.sources import gather
 from fishcount.training.recipe import Source
+from fishcount.video.deployments import SamplingSettings
 
 FORMATS = ["csv", "parquet", "viame", "cvat", "mot", "coco", "yolo", "lifeclef"]
 
@@ -32,7 +36,7 @@ def survey(tmp_path_factory):
 
 
 def assert_round_trip(survey, path, format):
-    _, labelled, scope = paired_boxes(survey, path)
+    _, labelled, scope, *_ = paired_boxes(survey, path)
     written, read = (table.sort("video", "frame", "species", "x", "y", "w", "h") for table in (survey.boxes, labelled))
     assert scope["labelled_boxes_left_out"] == 0
     assert read["video", "frame", "species"].equals(written["video", "frame", "species"])
@@ -116,7 +120,37 @@ def test_motmetrics_reads_it(survey, tmp_path):
     assert truth.loc[4, 2].tolist() == [50.25, 30.5, 30, 20, 1, 1, 1]
     info = configparser.ConfigParser()
     info.read(tmp_path / "in/a/GX010007/seqinfo.ini")
-    assert [info["Sequence"][key] for key in ("seqLength", "frameRate", "imWidth")] == ["40", "29.97", "96"]
+    assert [info["Sequence"][key] for key in ("seqLength", "frameRate", "imWidth")] == ["40", "30", "96"]
+
+
+def test_datumaro_reads_it(survey, tmp_path):
+    if not (datum := shutil.which("datum")):
+        pytest.skip("needs Datumaro's command")
+    fishcount.export(survey, "mot", tmp_path / "mot")
+    formats = ["--input-format", "mot_seq", "--output-format", "coco_instances"]
+    subprocess.run(
+        [datum, "convert", "-i", tmp_path / "mot/in/a/GX010007", *formats, "-o", tmp_path / "coco"], check=True
+    )
+    read = json.loads(next((tmp_path / "coco/annotations").iterdir()).read_text())
+    assert (len(read["images"]), [kind["name"] for kind in read["categories"]]) == (40, ["fish"])
+    assert [fish["bbox"][2:] for fish in read["annotations"]] == [[20, 10], [20, 10], [30, 20], [20, 10]]
+
+
+def test_dropped_frames_give_dive_no_rate_above_the_videos_own(tmp_path):
+    frames = [frame for frame in range(90) if frame not in (20, 21, 50)]
+    video = blank_video(tmp_path / "clip.mp4", frames, 30)
+    fish = [Planted(CLOWN, {place: (place, 2, 8, 8) for place in range(len(frames))})]
+    survey = named_survey(tmp_path / "s", {"D": fish}, videos={"D": [video]})
+    with av.open(video) as file:
+        own_rate = float(file.streams.video[0].average_rate)
+    _, about, *rows = csv.reader(fishcount.export(survey, "viame", tmp_path / "clip.csv")[0].read_text().splitlines())
+    coco = json.loads(fishcount.export(survey, "coco", tmp_path / "clip.json")[0].read_text())
+    rate = float(about[1].removeprefix("fps: "))
+    assert rate == pytest.approx(coco["videos"][0]["annotation_fps"]) == pytest.approx(own_rate)
+    for ticks in ([int(row[2]) for row in rows], [image["frame_index"] for image in coco["images"]]):
+        assert np.divide(ticks, rate) == pytest.approx(np.divide(frames, 30), abs=0.51 / rate)
+    assert_round_trip(survey, tmp_path / "clip.csv", "viame")
+    assert_round_trip(survey, tmp_path / "clip.json", "coco")
 
 
 def test_yolo_pictures_are_the_frames_that_they_are_named_after(survey, tmp_path):
@@ -147,6 +181,25 @@ def test_the_video_has_every_frame_and_boxes_glide_between_analysed_ones(tmp_pat
     edges = [np.flatnonzero(grey[100] > 5 * n + 60).tolist() for n, (_, grey) in enumerate(frames)]
     assert edges == [[20 + 20 * n, 60 + 20 * n] for n in range(5)] + [[]] * 8
     assert frames[0][1][68:79, 22:120].std() > 20, "the name stands above the box"
+
+
+def test_video_is_cut_to_each_max_n_or_crossing_and_keeps_a_running_count(tmp_path, monkeypatch):
+    video = blank_video(tmp_path / "clip.mp4", [*range(100)], 10, size=(320, 180))
+    fish = [Planted(CLOWN, {frame: (6 * frame - 200, 80, 20, 20) for frame in range(40, 80)})]
+    fish += [Planted(CLOWN, {70: (10, 140, 20, 20)})]
+    sampling = SamplingSettings(line=[0.5, 0, 0.5, 1], start_time="2024-03-25T09:05:00+08:00")
+    survey = named_survey(tmp_path / "survey", {"D": fish}, videos={"D": [video]}, samplings={"D": sampling})
+    texts, tag = [], annotated._tag
+    monkeypatch.setattr(annotated, "_tag", lambda text, *how: texts.append(text) or tag(text, *how))
+    (clip,) = fishcount.export(survey, "video", tmp_path / "peaks", cut="MaxN")
+    assert clip.name == "clip_frame_000070_Amphiprion-clarkii-MaxN-2.mp4"
+    with av.open(clip) as file:
+        assert [frame.time for frame in file.decode(video=0)] == pytest.approx(np.arange(60) / 10, abs=1e-4)
+    first = ["0:00:04 / 2024-03-25 09:05:04 / D", "0 forward, 0 backward", f"{CLOWN}: MaxN 1 so far"]
+    assert texts[:4] == [*first, f"1 {CLOWN} (checked)"]
+    assert texts[-2:] == ["1 forward, 0 backward", f"{CLOWN}: MaxN 2 so far"]
+    (clip,) = fishcount.export(survey, "video", tmp_path / "passes", cut="crossings")
+    assert clip.name == "clip_frame_000060_crossing-1-Amphiprion-clarkii-forward.mp4"
 
 
 def test_the_csv_is_the_box_table(survey, tmp_path):

@@ -12,6 +12,7 @@ import fishcount
 from fishcount import Model
 from fishcount.corrections.deployments import watched_note
 from fishcount.corrections.log import append_action
+from fishcount.corrections.make import confirming_marks
 from fishcount.corrections.marks import Action
 from fishcount.pipeline.records import Record, Video
 from fishcount.survey.export import WRITERS
@@ -19,6 +20,7 @@ from fishcount.survey.survey import Survey
 from fishcount.video.deployments import SamplingSettings
 
 TANG = "Zebrasoma scopas"
+SOFTWARE = f"fishcount {fishcount.__version__}"
 TERMS = "http://rs.tdwg.org/dwc/terms/"
 
 
@@ -45,13 +47,15 @@ def survey(tmp_path_factory):
     (folder / "species.csv").write_text(
         "species,scientific_name,family,lsid\nsalmon,Salmo salar,Salmonidae,urn:lsid:1\nDascyllus sp,,Pomacentridae,\n"
     )
+    salmon = [mark for track in (3, 4) for mark in confirming_marks(made.tracks("clear"), track, 5)]
+    append_action(folder, Action(salmon))
     for name in ("empty", "cut"):
         append_action(folder, Action(notes=watched_note(records[name])))
     return Survey.save(folder, made.settings, list(records.values()), [])
 
 
 def rows_of(path):
-    return list(csv.DictReader(path.read_text("utf-8").splitlines()))
+    return list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
 
 
 def archive_of(survey, path):
@@ -118,6 +122,8 @@ def test_darwin_core_says_what_is_known_and_names_what_is_not(survey, tmp_path, 
     ]
     keys = ("scientificName", "scientificNameID", "organismQuantity", "identificationVerificationStatus")
     assert [salmon[key] for key in keys] == ["Salmo salar", "urn:lsid:1", "2", "ValidatedByHuman"]
+    assert (salmon["identifiedBy"], clown["identifiedBy"]) == (f"{SOFTWARE} | a reviewer", SOFTWARE)
+    assert salmon["identificationReferences"].startswith("The fishcount developers")
     assert [clown[key] for key in keys] == [CLOWN, "", "0", "PredictedByMachine"]
     assert (humbug["occurrenceID"], humbug["basisOfRecord"]) == ("clear:Dascyllus_aruanus", "MachineObservation")
     assert [events["genus"][1][0][key] for key in ("scientificName", "taxonRank")] == ["Dascyllus", "genus"]

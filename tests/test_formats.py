@@ -123,6 +123,53 @@ def test_viame_counts_at_its_stated_rate_and_a_track_has_its_last_species(tmp_pa
     assert read_labels(path).for_videos([CLIP]).coverage == {CLIP: 0.2}
 
 
+def test_viame_rows_have_the_species_that_scores_highest(tmp_path):
+    rows = ["1,,4,0,0,5,5,1,-1,ray,0.1,cod,0.2,shark,0.7,(atr) a b", "2,,4,0,0,5,5,1,-1,ray,0.5,cod,0.5"]
+    assert rows_of(put(tmp_path / "clip.csv", "\n".join(rows)), "species") == [("shark",), ("ray",)]
+
+
+@pytest.mark.parametrize("names", [("1.jpg", "2.jpg"), ("reef.png", "sand.png"), ("img_0731.jpg", "img_0902.jpg")])
+def test_stills_that_are_not_a_videos_frames_are_not_taken_for_them(tmp_path, names):
+    path = put(
+        tmp_path / "viame.csv", "".join(f"{n + 1},{name},{n},0,0,5,5,1,-1,shark,1\n" for n, name in enumerate(names))
+    )
+    with pytest.raises(FormatError, match=f"fit none of the videos .they are for '{names[0]}'"):
+        rows_of(path)
+
+
+def test_zips_of_several_videos_from_dive_and_cvat(tmp_path):
+    image = CVAT.replace("track", "image").replace("label=", 'name="frame_000003" label=').replace('frame="3"', "")
+    with zipfile.ZipFile(tmp_path / "all.zip", "w") as archive:
+        for name in "ab":
+            archive.writestr(f"{name}/annotations.viame.csv", VIAME.replace("clip.mp4", ""))
+            archive.writestr(f"{name}/meta.json", '{"fps": 5, "name": "a"}')
+        archive.writestr("task_4/annotations.xml", image)
+    videos = ["/f/a.mp4", "/f/b.mp4", CLIP]
+    assert rows_of(tmp_path / "all.zip", "video", "frame", videos=videos) == [(video, 3) for video in videos]
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        '<box xtl="5" ytl="25" xbr="45" ybr="55" rotation="90"',
+        '<ellipse cx="25" cy="40" rx="15" ry="20"',
+        '<ellipse cx="25" cy="40" rx="20" ry="15" rotation="270"',
+        '<mask rle="0, 1200" left="10" top="20" width="30" height="40"',
+    ],
+)
+def test_cvats_shapes_are_the_boxes_around_them(tmp_path, shape, caplog):
+    content = CVAT.replace(CVAT_BOX, shape + ' frame="3"/><polyline frame="3" points="1,2;3,4"/>')
+    assert rows_of(put(tmp_path / "a.xml", content)) == [(3, 10, 20, 30, 40)]
+    assert "mark no area were left out: 1 polyline" in caplog.text
+
+
+@pytest.mark.parametrize(("about", "points"), [("kpt_shape: [2, 2]", "0.45 0.5 0.55 0.5"), ("", "0.45 0.5 2 0 0 0")])
+def test_yolo_pose_rows_are_boxes_and_not_polygons(tmp_path, about, points):
+    put(tmp_path / "data.yaml", f"names: [fish]\n{about}")
+    put(tmp_path / "labels/a.txt", f"0 0.5 0.5 0.25 0.5 {points}")
+    assert rows_of(tmp_path, videos=[str(picture(tmp_path / "images/a.jpg"))]) == [(0, 75, 25, 50, 50)]
+
+
 def test_viame_without_a_rate_takes_it_from_its_times(tmp_path):
     path = put(tmp_path / "clip.csv", "1,00:00:00.400000,2,0,0,5,5,1,-1\n1,00:01:00.000000,300,0,0,5,5,1,-1\n")
     assert rows_of(path, "time_s") == [(0.4,), (60,)]

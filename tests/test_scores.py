@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fishcount.evaluation.count_scores import agreement_scores
 from fishcount.evaluation.scores import (
-    agreement_scores,
     counting_scores,
     detection_scores,
     match_boxes,
@@ -105,7 +105,9 @@ def test_nothing_found_scores_zero_and_nothing_at_all_has_no_score():
 
 def test_agreement_keeps_bias_apart_from_error():
     rows = [("A", 5, 3), ("A", 0, 1), ("A", 2, 2), ("B", 3, 0), ("shark", 10, 0)]
-    scores = agreement_scores(pl.DataFrame(rows, ["species", "manual", "fishcount"], orient="row"), SPECIES)
+    scores = agreement_scores(
+        pl.DataFrame(rows, ["species", "manual", "fishcount"], orient="row").with_row_index("deployment"), SPECIES
+    )
     assert [scores[key] for key in ("bias", "max_n_error", "exact", "missed", "extra")] == [-1, 1.5, 0.25, 1, 1]
     assert scores["share_nameable"] == 0.5
     assert scores["per_species"]["A"]["bias"] == pytest.approx(-1 / 3)

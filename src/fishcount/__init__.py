@@ -9,7 +9,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from fishcount.api import count, evaluate, export, train, tune
+from fishcount.api import correct, count, evaluate, export, train, tune
 from fishcount.errors import FishcountError
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ __all__ = [
     "Model",
     "Survey",
     "__version__",
+    "correct",
     "count",
     "demo",
     "evaluate",

@@ -13,7 +13,7 @@ from fishcount.errors import FishcountError
 from fishcount.paths import PathLike, as_paths
 
 if TYPE_CHECKING:
-    from fishcount.evaluation.results import BoxScores, CountScores
+    from fishcount.evaluation.results import Scores
     from fishcount.formats.tabular.frames import Table
     from fishcount.model import Model
     from fishcount.survey.survey import Survey
@@ -121,6 +121,7 @@ def identify(
     output: PathLike,
     *,
     model: PathLike | None = None,
+    deployments: Table | None = None,
     jobs: int | None = None,
     progress: Callable[[float], None] | None = None,
 ) -> Survey:
@@ -137,6 +138,8 @@ def identify(
         The survey's folder.
     model
         A model's folder, instead of the survey's own or the one that ships.
+    deployments
+        A table of each deployment's files, window and position, as for `count`.
     jobs
         Worker processes; by default one for each core.
     progress
@@ -146,25 +149,60 @@ def identify(
     from fishcount.formats.tabular.frames import as_file
     from fishcount.report.files import write_results
 
-    with as_file(labels, "labels") as file:
-        survey = identify_into(Path(output), as_paths(inputs), file, _path(model), Workers(jobs, None, progress))
+    with as_file(labels, "labels") as file, as_file(deployments, "deployments") as table:
+        survey = identify_into(Path(output), as_paths(inputs), file, _path(model), table, Workers(jobs, None, progress))
     write_results(survey)
     return survey
 
 
-def evaluate(
-    survey: Survey | PathLike, labels: Table, *, plot: PathLike | None = None, species_table: PathLike | None = None
-) -> BoxScores | CountScores:
-    """Score a survey, with its corrections, against labelled boxes or against a lab's own MaxN counts.
+def correct(
+    survey: Survey | PathLike, labels: Table | None = None, *, keep_unlabelled: bool = False, undo: bool = False
+) -> Survey:
+    """Take a person's labels as corrections, in one action, and return the survey as it then stands.
 
-    The result is a dictionary, whose `kind` is "boxes" or "counts"; docs/formats.md defines its scores.
+    What was changed, left out or guessed is logged.
 
     Parameters
     ----------
     survey
         The survey or its folder.
     labels
-        A file or folder in any format that fishcount reads, or a data frame of boxes or of counts.
+        Boxes in any format that fishcount reads, EventMeasure's points, or a data frame of boxes.
+    keep_unlabelled
+        Keep the fish that the labels lack, as when only some species were labelled.
+    undo
+        Instead, take back the labels that were last taken in.
+    """
+    from fishcount.formats.tabular.frames import as_file
+    from fishcount.report.files import write_results
+    from fishcount.survey.correct import correct_survey, undo_labels
+    from fishcount.survey.survey import Survey
+
+    if undo == (labels is not None):
+        raise FishcountError("correct takes either labels or undo")
+    path = survey.path if isinstance(survey, Survey) else survey
+    with as_file(labels, "labels") as file:
+        if undo:
+            undo_labels(Survey(path))
+        else:
+            correct_survey(Survey(path), file, keep_unlabelled)
+    write_results(corrected := Survey(path))
+    return corrected
+
+
+def evaluate(
+    survey: Survey | PathLike, labels: Table, *, plot: PathLike | None = None, species_table: PathLike | None = None
+) -> Scores:
+    """Score a survey, with its corrections, against labelled boxes, or a lab's own MaxN counts or crossings.
+
+    The result is a dictionary, whose `kind` is "boxes", "counts" or "passage"; docs/scores.md defines its scores.
+
+    Parameters
+    ----------
+    survey
+        The survey or its folder.
+    labels
+        A file or folder in any format that fishcount reads, or a data frame of boxes, counts or crossings.
     plot
         Where to write the agreement plot of counts, instead of `agreement.svg` in the survey.
     species_table
@@ -172,34 +210,40 @@ def evaluate(
     """
     from fishcount.evaluation.evaluate import score_survey
     from fishcount.formats.tabular.frames import as_file
-    from fishcount.survey.survey import as_survey
 
     with as_file(labels, "labels") as file:
-        return score_survey(as_survey(survey), file, _path(plot), _path(species_table))
+        return score_survey(_opened(survey), file, _path(plot), _path(species_table))
 
 
 def export(
-    survey: Survey | PathLike, format: str, output: PathLike, *, species_table: PathLike | None = None
+    survey: Survey | PathLike | Iterable[Survey | PathLike],
+    format: str,
+    output: PathLike,
+    *,
+    species_table: PathLike | None = None,
+    cut: str | None = None,
 ) -> list[Path]:
-    """Write a survey, with its corrections, for another tool, and return the files written.
+    """Write one survey or several, with their corrections, for another tool, and return the files written.
 
     Whatever the export lacks or leaves out is logged as a warning.
 
     Parameters
     ----------
     survey
-        The survey or its folder.
+        The survey or its folder, or a list of them.
     format
         One of those in docs/formats.md, such as "csv", "viame" or "matrix".
     output
         The file or folder to write. Only an unchanged earlier export in that format is replaced.
     species_table
         A table that gives your species' families and scientific names, as does a `species.csv` in the survey.
+    cut
+        With "video": a short clip of each "max-n", or of each of the "crossings".
     """
-    from fishcount.survey.export import export_survey
-    from fishcount.survey.survey import as_survey
+    from fishcount.survey.export import export_surveys
 
-    return export_survey(as_survey(survey), format, Path(output), _path(species_table))
+    surveys = survey if isinstance(survey, Iterable) and not isinstance(survey, str) else [survey]
+    return export_surveys(list(map(_opened, surveys)), format, Path(output), _path(species_table), cut)
 
 
 def train(
@@ -275,3 +319,12 @@ def tune(sources: Paths, detector: str, *, trials: int = 40, fixed: Mapping[str,
 
 def _path(path: PathLike | None) -> Path | None:
     return None if path is None else Path(path)
+
+
+def _opened(survey: Survey | PathLike) -> Survey:
+    from fishcount.report.files import catch_up
+    from fishcount.survey.survey import Survey
+
+    opened = survey if isinstance(survey, Survey) else Survey(survey)
+    catch_up(opened.path)
+    return opened

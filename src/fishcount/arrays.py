@@ -23,3 +23,12 @@ def runs(is_set: Array) -> list[Array]:
     positions = np.flatnonzero(is_set)
     starts = np.flatnonzero(np.diff(positions) > 1) + 1
     return np.split(positions, starts) if len(positions) else []
+
+
+def best_pairs(worth: Array) -> tuple[Array, Array]:
+    """The rows and columns that pair one to one for the most worth in all. A pair of no worth is none."""
+    from scipy.optimize import linear_sum_assignment  # It is slow to load, and the command seldom needs it.
+
+    rows, columns = linear_sum_assignment(worth, maximize=True)
+    is_pair = worth[rows, columns] > 0
+    return rows[is_pair], columns[is_pair]

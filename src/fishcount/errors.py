@@ -15,3 +15,7 @@ class DamagedError(FishcountError):
 
 class FormatError(FishcountError):
     """A label file or table is malformed, ambiguous or too large."""
+
+
+class InUseError(FishcountError):
+    """Windows will not replace a file that another program has open."""

@@ -3,15 +3,18 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache
 from pathlib import Path
-from typing import TypeVar
+from threading import Lock
+from typing import Any, TypeVar
 
 import onnxruntime
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-_ACCELERATORS = ("CUDAExecutionProvider", "MIGraphXExecutionProvider", "DmlExecutionProvider")
+_DIRECT_ML = "DmlExecutionProvider"
+_ACCELERATORS = ("CUDAExecutionProvider", "MIGraphXExecutionProvider", _DIRECT_ML)
 _threads = 1
 
 
@@ -35,13 +38,29 @@ def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Ite
         yield from (future.result() for future in coming)
 
 
-def session_of(path: Path) -> onnxruntime.InferenceSession:
+class Session:
+    """A network, which several threads may run."""
+
+    def __init__(self, path: Path) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.inter_op_num_threads, options.log_severity_level = 1, 1, 3
+        installed = [name for name in _ACCELERATORS if name in onnxruntime.get_available_providers()]
+        # DirectML allows one call at a time, and no planning of memory.
+        options.enable_mem_pattern = _DIRECT_ML not in installed
+        self._turn: AbstractContextManager = Lock() if _DIRECT_ML in installed else nullcontext()
+        providers = [*installed, "CPUExecutionProvider"]
+        self._session = onnxruntime.InferenceSession(path.read_bytes(), options, providers=providers)
+        self.outputs = self._session.get_outputs()
+
+    def run(self, outputs: list[str] | None, inputs: dict[str, Any]) -> list[Any]:
+        with self._turn:
+            return self._session.run(outputs, inputs)
+
+
+def session_of(path: Path) -> Session:
     return _session(path, path.stat().st_mtime_ns)
 
 
 @lru_cache(maxsize=4)
-def _session(path: Path, changed: int) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.inter_op_num_threads, options.log_severity_level = 1, 1, 3
-    installed = [name for name in _ACCELERATORS if name in onnxruntime.get_available_providers()]
-    return onnxruntime.InferenceSession(path.read_bytes(), options, providers=[*installed, "CPUExecutionProvider"])
+def _session(path: Path, changed: int) -> Session:
+    return Session(path)

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from fishcount.errors import DamagedError, FishcountError
+from fishcount.errors import DamagedError, FishcountError, InUseError
 
 RECEIPT = ".fishcount-export"
 """Lies in an exported folder, or beside an exported file after its name, and lists what was written, with checksums."""
@@ -30,9 +30,16 @@ def replacing(path: Path) -> Iterator[Path]:
         yield scratch
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())
-        scratch.replace(path)
+        move_over(scratch, path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def move_over(scratch: Path, path: Path) -> None:
+    try:
+        scratch.replace(path)
+    except PermissionError as error:
+        raise InUseError(f"{path}: open in another program, or read-only; close it and try again") from error
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from typing import Any
 from fishcount.batch import notes
 from fishcount.batch.inputs import Footage, find_footage, with_inputs
 from fishcount.batch.job import Batch, Job
-from fishcount.batch.plan import plan_deployments
+from fishcount.batch.plan import plan_deployments, without_videos
 from fishcount.batch.pool import DaskPool, LocalPool
 from fishcount.batch.scheduler import Progress, Scheduler
 from fishcount.batch.settings import as_options, updated
@@ -87,7 +87,7 @@ def count_into(output: Path, request: Request, workers: Workers) -> Survey:
 
 
 def identify_into(
-    output: Path, inputs: Sequence[Path], labels: Path, model_path: Path | None, workers: Workers
+    output: Path, inputs: Sequence[Path], labels: Path, model_path: Path | None, table: Path | None, workers: Workers
 ) -> Survey:
     from fishcount.formats.reading import read_labels
     from fishcount.survey.given import footage_for, given_boxes
@@ -96,10 +96,15 @@ def identify_into(
     videos = footage_for(read, inputs)
     read = read.for_videos(list(map(str, videos)))
     labelled = set(read.videos)
-    deployments = group_recordings([video for video in videos if str(video) in labelled])
-    said = notes.counted(
-        "Videos without labels were left out", [video for video in videos if str(video) not in labelled]
-    )
+    unlabelled = [video for video in videos if str(video) not in labelled]
+    said = notes.counted("Videos without labels were left out", unlabelled)
+    if table:
+        planned, understood = plan_deployments(Footage(videos), Settings(), table)
+        deployments, said = without_videos(planned, set(map(str, unlabelled))), [*said, *understood]
+        if not deployments:
+            raise FishcountError(f"{table}: none of the videos that it counts has labels in {labels}")
+    else:
+        deployments = group_recordings([video for video in videos if str(video) in labelled])
     with _held(output) as (store, earlier):
         before = _remembered(earlier, store.survey)
         known = {video.path for record in earlier.deployments for video in record.videos}

@@ -33,7 +33,7 @@ def plan_deployments(footage: Footage, settings: Settings, table: Path | None) -
     else:
         planned = [_with_defaults(deployment, defaults) for deployment in settings.fixed]
         listed = {Path(video) for deployment in planned for video in deployment.videos}
-    planned = _without(planned, set(map(str, forgotten)))
+    planned = without_videos(planned, set(map(str, forgotten)))
 
     kept = {Path(video) for deployment in planned for video in deployment.videos}
     footage.passed_over |= {
@@ -52,6 +52,6 @@ def _with_defaults(deployment: Deployment, defaults: SamplingSettings) -> Deploy
     return replace(deployment, sampling=replace(defaults, **own))
 
 
-def _without(deployments: Sequence[Deployment], videos: set[str]) -> list[Deployment]:
+def without_videos(deployments: Sequence[Deployment], videos: set[str]) -> list[Deployment]:
     left = (replace(one, videos=[video for video in one.videos if video not in videos]) for one in deployments)
     return [deployment for deployment in left if deployment.videos]

@@ -28,6 +28,7 @@ _COMMANDS: Sequence[Callable[..., int | None]] = (
     counting.demo,
     counting.count,
     review.review,
+    results.correct,
     training.train,
     results.export,
     results.evaluate,

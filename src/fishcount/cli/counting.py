@@ -119,7 +119,14 @@ def count(
 
 
 def identify(
-    inputs: list[Path], /, *, labels: Path, output: Output, model: Path | None = None, jobs: int | None = None
+    inputs: list[Path],
+    /,
+    *,
+    labels: Path,
+    output: Output,
+    model: Path | None = None,
+    deployments: Path | None = None,
+    jobs: int | None = None,
 ) -> int:
     """Name the fish in boxes that you already have.
 
@@ -133,13 +140,17 @@ def identify(
         The survey's folder.
     model
         A model's folder, instead of the survey's own or the one that ships.
+    deployments
+        A CSV or xlsx table of each deployment's files, window, position and so on.
     jobs
         Worker processes; by default one for each core.
     """
     from fishcount.cli import display
 
     with display.progress_bar() as progress:
-        survey = fishcount.identify(inputs, labels, output, model=model, jobs=jobs, progress=progress)
+        survey = fishcount.identify(
+            inputs, labels, output, model=model, deployments=deployments, jobs=jobs, progress=progress
+        )
     return display.summarise(survey)
 
 

@@ -1,4 +1,4 @@
-"""The commands that read a survey."""
+"""The commands that work on a finished survey."""
 
 import json
 from pathlib import Path
@@ -10,6 +10,30 @@ import fishcount
 from fishcount.cli.counting import Output
 
 
+def correct(
+    survey: Path,
+    /,
+    *,
+    labels: Path | None = None,
+    keep_unlabelled: Annotated[bool, Parameter(negative=())] = False,
+    undo: Annotated[bool, Parameter(negative=())] = False,
+) -> None:
+    """Take your own labels, or an export that you edited, as corrections.
+
+    Parameters
+    ----------
+    survey
+        The survey's folder.
+    labels
+        Boxes in any format that fishcount reads, or EventMeasure's points.
+    keep_unlabelled
+        Keep the fish that the labels lack, as when only some species were labelled.
+    undo
+        Take back the labels that were last taken in.
+    """
+    fishcount.correct(survey, labels, keep_unlabelled=keep_unlabelled, undo=undo)
+
+
 def evaluate(
     survey: Path,
     /,
@@ -19,7 +43,7 @@ def evaluate(
     plot: Path | None = None,
     species_table: Path | None = None,
 ) -> None:
-    """Score a survey against labelled boxes, or against your own MaxN counts.
+    """Score a survey against labelled boxes, or against your own MaxN counts or crossings.
 
     Parameters
     ----------
@@ -43,20 +67,30 @@ def evaluate(
         show_scores(scores)
 
 
-def export(survey: Path, /, *, format: str = "csv", output: Output, species_table: Path | None = None) -> None:
-    """Write a survey, with its corrections, for another tool.
+def export(
+    surveys: list[Path],
+    /,
+    *,
+    format: str = "csv",
+    output: Output,
+    species_table: Path | None = None,
+    cut: str | None = None,
+) -> None:
+    """Write one survey or several, with their corrections, for another tool.
 
     Parameters
     ----------
-    survey
-        The survey's folder.
+    surveys
+        The surveys' folders.
     format
         Boxes: csv, parquet, viame, cvat, mot, coco, yolo, lifeclef, or video with them drawn in.
-        Counts: xlsx, matrix, checkem, darwin-core.
+        Counts: xlsx, matrix, checkem, darwin-core, eventmeasure. For a paper: methods.
     output
         The file or folder to write. Only an unchanged earlier export in that format is replaced.
     species_table
         A table that gives your species' families and scientific names.
+    cut
+        With video: a short clip of each max-n, or of each of the crossings.
     """
-    files = fishcount.export(survey, format, output, species_table=species_table)
+    files = fishcount.export(surveys, format, output, species_table=species_table, cut=cut)
     print("\n".join(map(str, files)) if len(files) < 4 else f"{output}: {len(files)} files")

@@ -105,7 +105,9 @@ class Corrector:
         self._doubts.pop(earlier, None)
 
         matcher = Matcher(self._pool, self._record, self.marks)
-        if mark.is_exact and (rows := matcher.exactly(placed)) is not None:
+        if mark.replaces is not None:
+            self._lay_labelled(number, matcher)
+        elif mark.is_exact and (rows := matcher.exactly(placed, mark.boxes)) is not None:
             self._pool.give(number, rows, 1)
         elif not mark.is_drawn and (rows := matcher.unchanged(placed)) is not None:
             self._pool.give(number, rows, 1)
@@ -115,10 +117,25 @@ class Corrector:
         else:
             self._lay_on_other_boxes(number, matcher)
 
+    def _lay_labelled(self, number: int, matcher: Matcher) -> None:
+        """On the analysis that she labelled, her boxes take the place of the model's."""
+        placed, pool = self.marks[number], self._pool
+        mark, path = placed.mark, self._path_of(placed)
+        rows = matcher.exactly(placed, mark.replaces) if mark.replaces else np.zeros(0, int)
+        if mark.analysis != self._record.analysis or rows is None or path is None:
+            return self._lay_on_other_boxes(number, matcher)
+        places = path.frame_rows.searchsorted(pool.boxes["frame_row"][rows])
+        pool.give(number, rows, 1)
+        pool.move(rows, path.boxes[places])
+        is_missed = path.is_shown & ~np.isin(np.arange(len(path.boxes)), places)
+        pool.bring(number, path.frame_rows[is_missed], path.boxes[is_missed])
+
+    def _path_of(self, placed: PlacedMark) -> Path | None:
+        return Path.of(placed.mark, self._analysis, placed.video, self._record.videos[placed.video].frame_s)
+
     def _lay_on_other_boxes(self, number: int, matcher: Matcher) -> None:
         placed, pool = self.marks[number], self._pool
-        mark = placed.mark
-        path = Path.of(mark, self._analysis, placed.video, self._record.videos[placed.video].frame_s)
+        mark, path = placed.mark, self._path_of(placed)
         if path is None:
             if mark.vouches_for_fish:
                 self._unplaced[number] = "no frame near it is analysed"

@@ -1,5 +1,6 @@
 """What a person confirmed in one frame: all the fish of a species, or one fish crossing the line."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
@@ -48,8 +49,12 @@ def _sorted_by_video(marks: Iterable[PlacedMark]) -> Iterator[PlacedMark]:
 
 def _confirmed_frames(marks: Sequence[Mark]) -> list[tuple[int, list[Mark]]]:
     """Each frame that one action confirmed in one video, with the marks that it confirmed there."""
-    if confirmed := [mark for mark in marks if mark.confirmed_in is not None]:
-        return [(confirmed[0].confirmed_in or 0, confirmed)]
+    confirmed = defaultdict(list)
+    for mark in marks:
+        if mark.confirmed_in is not None:
+            confirmed[mark.confirmed_in, mark.species].append(mark)
+    if confirmed:
+        return [(frame, own) for (frame, _), own in confirmed.items()]
     # Release 0.1.0 did not write the frame down, but made it an anchor of every fish that she confirmed there.
     earlier = [mark for mark in marks if mark.others is None and mark.basis == "frame" and not mark.is_rejection]
     frames = []

@@ -19,7 +19,7 @@ def split(tracks: CorrectedTracks, track: int, frame_row: int) -> list[Mark]:
     is_later = boxes["frame_row"] >= frame_row
     if is_later.all() or not is_later.any():
         raise FishcountError("Its track starts here. Go to the first frame in which it is on the other fish.")
-    name = tracks.species[track], _basis_of(tracks, track)
+    name = tracks.species[track], basis_of(tracks, track)
     return [*exact_marks(tracks, boxes[~is_later], *name), *exact_marks(tracks, boxes[is_later], *name)]
 
 
@@ -36,7 +36,7 @@ def join(tracks: CorrectedTracks, one: int, other: int) -> list[Mark]:
         raise FishcountError("Both are in view at once, in different places, so they are two fish.")
     boxes = np.concatenate([first, second[~is_double]])
     named = max((one, other), key=lambda track: (tracks.checked[track], tracks.species[track] != UNIDENTIFIED))
-    marks = exact_marks(tracks, np.sort(boxes, order="frame_row"), tracks.species[named], _basis_of(tracks, named))
+    marks = exact_marks(tracks, np.sort(boxes, order="frame_row"), tracks.species[named], basis_of(tracks, named))
     return marks + exact_marks(tracks, second[is_double], NOT_FISH, "duplicate")
 
 
@@ -51,7 +51,8 @@ def duplicate(tracks: CorrectedTracks, track: int, frame_row: int) -> list[Mark]
     return exact_marks(tracks, boxes[_touches(boxes, partner)], NOT_FISH, "duplicate")
 
 
-def _basis_of(tracks: CorrectedTracks, track: int) -> Basis:
+def basis_of(tracks: CorrectedTracks, track: int) -> Basis:
+    """For a mark that changes a track's boxes, and says nothing new of its name."""
     return tracks.marks[track].basis if track in tracks.marks else "path"
 
 

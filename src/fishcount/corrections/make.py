@@ -9,7 +9,7 @@ import numpy as np
 from fishcount.corrections.apply import CorrectedTracks
 from fishcount.corrections.marks import DRAWN_TRACKS, Anchors, Basis, Mark
 from fishcount.corrections.paths import LENGTHS_PER_S, anchors_of
-from fishcount.geometry import Array, lengths, shared_area, widened
+from fishcount.geometry import Array, Mask, lengths, shared_area, widened
 from fishcount.pipeline.analysis import box_rows
 
 _BEYOND_ENDS_S = 1.0
@@ -29,17 +29,47 @@ def marks_for(
 
 def confirming_marks(tracks: CorrectedTracks, track: int, frame_row: int, basis: Basis = "frame") -> list[Mark]:
     """Marks that say that she saw the track in this frame, and found it rightly named and boxed."""
+    return confirmed(tracks, marks_for(tracks, track, tracks.species[track], frame_row, basis), frame_row)
+
+
+def confirmed(tracks: CorrectedTracks, marks: list[Mark], frame_row: int | None) -> list[Mark]:
+    """One fish's marks, as confirmed in a frame if there is one."""
+    if frame_row is None:
+        return marks
     video, frame, *_ = tracks.analysis.frames[frame_row].item()
-    return [
-        replace(mark, confirmed_in=frame) if _is_in(mark, tracks, video) else mark
-        for mark in marks_for(tracks, track, tracks.species[track], frame_row, basis)
-    ]
+    return [replace(mark, confirmed_in=frame) if _is_in(mark, tracks, video) else mark for mark in marks]
 
 
 def exact_marks(tracks: CorrectedTracks, boxes: Array, species: str, basis: Basis) -> list[Mark]:
     """Marks that make one fish of just these BOX rows, which are in order of time."""
     marks = _marks(tracks, boxes, species, basis, set(boxes["frame_row"].tolist()))
     return [replace(mark, is_exact=True) for mark in marks]
+
+
+def labelled_marks(
+    tracks: CorrectedTracks, boxes: Array, replaced: Array, goes_on: Mask, species: str, basis: Basis
+) -> list[Mark]:
+    """Marks that make one fish of BOX rows that she drew, in place of the `replaced` ones. Both are in order of time.
+
+    `goes_on` says of each box whether the fish stays in view until the next.
+    """
+    frames, marks = tracks.analysis.frames, []
+
+    def anchors(rows: Array, video: int) -> Anchors:
+        own = rows[frames["video"][rows["frame_row"]] == video]
+        return [
+            [frame, *box]
+            for frame, box in zip(
+                frames["frame"][own["frame_row"]].tolist(), own["box"].astype(float).round(2).tolist(), strict=True
+            )
+        ]
+
+    seen = frames[boxes["frame_row"]]
+    for mark, video in zip(_marks(tracks, boxes, species, basis, ()), np.unique(seen["video"]).tolist(), strict=True):
+        hidden_after = seen["frame"][(seen["video"] == video) & ~goes_on].tolist()
+        drawn = replace(mark, boxes=anchors(boxes, video), hidden_after=hidden_after, is_exact=True)
+        marks.append(replace(drawn, replaces=anchors(replaced, video)))
+    return marks
 
 
 def mark_for_missed(tracks: CorrectedTracks, path: Mapping[int, Sequence[float]], species: str) -> Mark:

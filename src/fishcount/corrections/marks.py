@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from fishcount.species import NOT_FISH
 
-Basis = Literal["frame", "crop", "duplicate", "path", "crossing"]
+Basis = Literal["frame", "crop", "duplicate", "path", "crossing", "point", "unlabelled"]
 Anchors = Sequence[Sequence[float]]
 """Rows of frame, x, y, w, h: enough of a track's boxes to draw the rest between them."""
 DRAWN_TRACKS = 1_000_000_000
@@ -31,7 +31,11 @@ class Mark:
     hidden_after: Sequence[int] = ()
     """Frames of `boxes` after which the fish is out of sight until the next."""
     basis: Basis = "frame"
-    """What she looked at. A duplicate is a second box on one fish. A path is one fish, of which she said no more."""
+    """What she looked at. A duplicate is a second box on one fish. A path is one fish, of which she said no more.
+
+    A point was on no box, so its box is a guess. An unlabelled box is one that her labels lack: it does not count, but
+    may be a fish all the same.
+    """
     others: Sequence[Anchors] | None = None
     """The paths of the boxes around it, which she did not mean. None where they were not recorded."""
     opening: Sequence[int] = ()
@@ -42,9 +46,11 @@ class Mark:
     """`boxes` holds every box that she meant, which may be part of a track or parts of several."""
     fish: str = ""
     """The same for the marks of a fish that swims from one video into the next."""
+    replaces: Anchors | None = None
+    """Where `boxes` are her own labels: the boxes that the survey had for this fish, which give way to them."""
 
     def __post_init__(self) -> None:
-        paths = [self.boxes, *(self.others or ())]
+        paths = [self.boxes, *(self.others or ()), *filter(None, [self.replaces])]
         if self.track < 0 or any({len(row) for row in path} != {5} for path in paths):
             raise ValueError("a mark needs a track, and rows of frame, x, y, w, h")
 
@@ -59,7 +65,12 @@ class Mark:
     @property
     def vouches_for_fish(self) -> bool:
         """Whether its fish counts even if the model finds none there."""
-        return not self.is_rejection and self.basis != "path"
+        return not self.is_rejection and (self.basis != "path" or self.replaces is not None)
+
+    @property
+    def says_what_it_shows(self) -> bool:
+        """Whether a model may learn from its boxes."""
+        return self.basis not in ("duplicate", "point", "unlabelled")
 
 
 @dataclass(frozen=True)

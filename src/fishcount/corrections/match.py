@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fishcount.arrays import runs
-from fishcount.corrections.marks import Mark, PlacedMark
+from fishcount.corrections.marks import Anchors, Mark, PlacedMark
 from fishcount.corrections.paths import LENGTHS_PER_S, ROUNDING, Path, gives_anchors, others_on
 from fishcount.corrections.pool import NOBODY, BoxPool
 from fishcount.geometry import Array, Boxes, Mask, Rows, areas, lengths, overlap, shared_area, widened
@@ -45,7 +45,7 @@ class Matcher:
     def unchanged(self, placed: PlacedMark) -> Rows | None:
         """The rows of a track that still has exactly the boxes that she saw, if there is one."""
         boxes, mark, anchors = self.pool.boxes, placed.mark, np.array(placed.mark.boxes, float)
-        if (frame_rows := self._anchored_frames(placed)) is None:
+        if (frame_rows := self._anchored_frames(placed.video, mark.boxes)) is None:
             return None
         own = self.pool.analysis.frame_rows_of(placed.video)
         starts = self.pool.in_frames(frame_rows[:1])[1]
@@ -57,20 +57,26 @@ class Matcher:
                     return None if mark.others and self._is_last_box(placed, rows).mean() > 0.5 else rows
         return None
 
-    def exactly(self, placed: PlacedMark) -> Rows | None:
-        """The rows of the very boxes that an exact mark lists, if all of them are still there."""
-        if (frame_rows := self._anchored_frames(placed)) is None:
+    def exactly(self, placed: PlacedMark, listed: Anchors) -> Rows | None:
+        """The rows of the very boxes that a mark lists, if all of them are still there."""
+        if (frame_rows := self._anchored_frames(placed.video, listed)) is None:
             return None
         places, rows = self.pool.in_frames(frame_rows)
         boxes = self.pool.boxes[rows]
-        is_same = np.abs(boxes["box"] - np.array(placed.mark.boxes, float)[places, 1:]).max(axis=1) < ROUNDING
-        rows = rows[is_same & _is_best(places, is_same * (1 + (boxes["track"] == placed.mark.track)))]
+        is_same = np.abs(boxes["box"] - np.array(listed, float)[places, 1:]).max(axis=1) < ROUNDING
+        # Of boxes that are alike, one that the same action has just taken is another fish.
+        is_free = np.array([not self._is_sibling(owner, placed) for owner in boxes["owner"].tolist()], bool)
+        worth = is_same * (1 + (boxes["track"] == placed.mark.track) + 2 * is_free)
+        rows = rows[is_same & _is_best(places, worth)]
         return rows if len(rows) == len(frame_rows) and self._is_last_box(placed, rows).mean() <= 0.5 else None
 
-    def _anchored_frames(self, placed: PlacedMark) -> Rows | None:
+    def _is_sibling(self, owner: int, placed: PlacedMark) -> bool:
+        return owner != NOBODY and self.marks[owner].action == placed.action
+
+    def _anchored_frames(self, video: int, anchors: Anchors) -> Rows | None:
         """The row of each anchor's frame, if all are analysed."""
-        frames, own = self.pool.analysis.frames["frame"], self.pool.analysis.frame_rows_of(placed.video)
-        marked = np.array([anchor[0] for anchor in placed.mark.boxes], np.int32)
+        frames, own = self.pool.analysis.frames["frame"], self.pool.analysis.frame_rows_of(video)
+        marked = np.array([anchor[0] for anchor in anchors], np.int32)
         frame_rows = own.start + frames[own].searchsorted(marked)
         return frame_rows if frame_rows[-1] < own.stop and (frames[frame_rows] == marked).all() else None
 
@@ -139,7 +145,8 @@ class Matcher:
             fit = overlap(other[places], boxes["box"])
             best = np.maximum(best, fit * _is_best(places, fit))
         for owner in np.unique(boxes["owner"][boxes["owner"] != NOBODY]).tolist():
-            if _were_two_fish(self.marks[owner].mark, placed.mark):
+            are_labelled_apart = placed.mark.replaces is not None and self._is_sibling(owner, placed)
+            if are_labelled_apart or _were_two_fish(self.marks[owner].mark, placed.mark):
                 best = np.maximum(best, boxes["fit"] * (boxes["owner"] == owner))
         return best
 

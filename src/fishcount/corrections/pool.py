@@ -22,6 +22,7 @@ class BoxPool:
         self._by_frame = FrameIndex(analysis.boxes["frame_row"])
         self._starts = analysis.track_starts()
         self._taken: dict[int, Rows] = {}
+        self.has_moved = False
 
     @property
     def boxes(self) -> Array:
@@ -36,8 +37,10 @@ class BoxPool:
         places, rows = self._by_frame.boxes_in(frame_rows)
         if self._count == first:
             return places, rows
-        more_places, more_rows = FrameIndex(self.boxes["frame_row"][first:]).boxes_in(frame_rows)
-        return np.r_[places, more_places], np.r_[rows, first + more_rows]
+        brought = self.boxes["frame_row"][first:]
+        near = np.flatnonzero((brought >= frame_rows.min(initial=2**31 - 1)) & (brought <= frame_rows.max(initial=0)))
+        more_places, more_rows = FrameIndex(brought[near]).boxes_in(frame_rows)
+        return np.r_[places, more_places], np.r_[rows, first + near[more_rows]]
 
     def track_rows(self, row: int) -> Rows:
         """The rows of the model's track that this box is on."""
@@ -53,6 +56,9 @@ class BoxPool:
     def give(self, owner: int, rows: Rows, fit: Array | float) -> None:
         self.boxes["owner"][rows], self.boxes["fit"][rows] = owner, fit
         self._taken[owner] = np.concatenate([self._taken.get(owner, rows[:0]), rows])
+
+    def move(self, rows: Rows, boxes: Array) -> None:
+        self.boxes["box"][rows], self.has_moved = boxes, True
 
     def bring(self, owner: int, frame_rows: Rows, boxes: Array) -> None:
         """Add boxes that the model lacks, on a track of their own."""

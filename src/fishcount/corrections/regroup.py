@@ -52,7 +52,7 @@ def regroup(pool: BoxPool, marks: Sequence[PlacedMark]) -> Regrouped:
         tracks[rows[boxes["owner"][rows] == NOBODY]] = len(sources)
         sources.append(track)
 
-    is_unchanged = np.array_equal(tracks, original.boxes["track"])
+    is_unchanged = np.array_equal(tracks, original.boxes["track"]) and not pool.has_moved
     analysis = original if is_unchanged else _rebuilt(pool, tracks, np.array(sources, int))
     brought = frozenset(track for one, track in track_of.items() if one not in main_track_of)
     return Regrouped(analysis, np.array(sources, int), {track: one for one, track in track_of.items()}, brought)

@@ -6,10 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fishcount.arrays import best_pairs
 from fishcount.corrections.marks import Action
 from fishcount.counts.sampled import SampledTracks
+from fishcount.geometry import iou
 from fishcount.intervals import wilson_interval
 from fishcount.pipeline.records import Record
+
+_SAME_FISH = 0.5
+"""The overlap from which a box of hers is one that the model had found."""
 
 
 class Audit(NamedTuple):
@@ -38,11 +43,11 @@ def audited_frames(actions: Iterable[Action], records: Iterable[Record]) -> dict
 def fish_and_missed(corrected: SampledTracks, uncorrected: SampledTracks, frame_row: int) -> tuple[int, int]:
     """How many fish a frame has now, and how many of them count only because of a person's marks."""
     fish, found = (
-        tracks.analysis.boxes["box"][rows[tracks.counted[rows]]].tolist()
+        tracks.analysis.boxes["box"][rows[tracks.counted[rows]]]
         for tracks in (corrected, uncorrected)
         for rows in [tracks.rows_in(frame_row)]
     )
-    return len(fish), sum(box not in found for box in fish)
+    return len(fish), len(fish) - len(best_pairs(iou(fish, found) >= _SAME_FISH)[0])
 
 
 def estimate(audited: Iterable[tuple[SampledTracks, SampledTracks, Iterable[int]]]) -> Audit:

@@ -94,7 +94,6 @@ def _hours(frames: Array, record: Record) -> Array:
 
 def first_hour(record: Record) -> tuple[datetime | None, float]:
     """The full hour in which the deployment starts, if its clock time is known, and the seconds since."""
-    if "T" not in (record.sampling.start_time or ""):
+    if not (start := record.started):
         return None, 0
-    start = datetime.fromisoformat(str(record.sampling.start_time))
     return start.replace(minute=0, second=0), 60 * start.minute + start.second

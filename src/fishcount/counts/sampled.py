@@ -46,11 +46,14 @@ class SampledTracks(CorrectedTracks):
     def in_view(self) -> Mask:
         """For each box: it is in the window, and its centre is in no ignored area."""
         boxes = self.analysis.boxes
-        in_view = self.in_window[boxes["frame_row"]]
+        return self.in_window[boxes["frame_row"]] & ~self.is_ignored(boxes["box"])
+
+    def is_ignored(self, boxes: Array) -> Mask:
+        is_ignored = np.zeros(len(boxes), bool)
         for area in map(self.in_pixels, self.record.sampling.ignore):
-            offset = centres(boxes["box"]) - area[:2]
-            in_view &= ~((offset >= 0) & (offset <= area[2:])).all(axis=1)
-        return in_view
+            offset = centres(boxes) - area[:2]
+            is_ignored |= ((offset >= 0) & (offset <= area[2:])).all(axis=1)
+        return is_ignored
 
     @cached_property
     def counted(self) -> Mask:

@@ -6,14 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-from onnxruntime import InferenceSession
 
 from fishcount.detect.motion import Light, Moment, moment_of_still, motion_planes, thumbnail
 from fishcount.detect.settings import NetworkSettings
 from fishcount.detect.votes import cell_votes, merge_boxes
 from fishcount.errors import FishcountError
 from fishcount.geometry import Array, Detections, Picture, clip, resize, size_within
-from fishcount.runtime import in_threads, session_of
+from fishcount.runtime import Session, in_threads, session_of
 from fishcount.video.decode import Frame
 from fishcount.video.scene import median_picture
 
@@ -64,14 +63,14 @@ class Network:
     def _size_for(self, picture: Picture) -> list[int]:
         return in_whole_strides(np.array(size_within(picture.shape[1], picture.shape[0], self.pixels)))
 
-    def _boxes(self, session: InferenceSession, moment: Moment, original: Picture) -> Detections:
+    def _boxes(self, session: Session, moment: Moment, original: Picture) -> Detections:
         height, width = moment.frame.shape[:2]
         votes = self._votes(session, moment, Light.of(moment.thumbnails()))
         found = merge_boxes(votes, self.lowest_score, self.settings)
         found[:, :4] = clip(found[:, :4], width, height) * ((original.shape[1] / width, original.shape[0] / height) * 2)
         return found[found[:, 2:4].min(axis=1) >= 2]
 
-    def _votes(self, session: InferenceSession, moment: Moment, light: Light) -> Detections:
+    def _votes(self, session: Session, moment: Moment, light: Light) -> Detections:
         """A network of one level sees only parts of a very large fish, so then it looks at half size too."""
         size = np.array(moment.frame.shape[1::-1])
         outputs = session.run(_level_outputs(session), {"planes": motion_planes(moment, light)[None]})
@@ -90,9 +89,9 @@ class Network:
         return np.vstack([votes, coarse[coarse[:, 2:4].max(axis=1) > self.settings.large_side]])
 
 
-def _level_outputs(session: InferenceSession) -> list[str]:
+def _level_outputs(session: Session) -> list[str]:
     """The names of each level's scores and sides, in turn."""
-    return [output.name for output in session.get_outputs() if output.name.startswith(("scores", "sides"))]
+    return [output.name for output in session.outputs if output.name.startswith(("scores", "sides"))]
 
 
 def in_whole_strides(size: Array) -> list[int]:

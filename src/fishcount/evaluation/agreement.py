@@ -1,7 +1,7 @@
 """fishcount's MaxN against a lab's own counts of the same deployments."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import cast
@@ -11,15 +11,14 @@ import polars as pl
 
 from fishcount.counts.sampled import SampledTracks
 from fishcount.counts.tally import tally
-from fishcount.errors import FishcountError, FormatError
-from fishcount.evaluation.results import CountScope, CountScores, Pair
-from fishcount.evaluation.scores import agreement_scores
+from fishcount.errors import FishcountError
+from fishcount.evaluation.count_scores import agreement_scores, all_fish_scores
+from fishcount.evaluation.results import CountScope, CountScores, DeploymentCounts, Pair
 from fishcount.formats.counts.manual import ManualCounts, Period
-from fishcount.formats.names import match_names, name_key
+from fishcount.formats.names import match_names
 from fishcount.formats.taxa import Taxa
-from fishcount.paths import path_parts
-from fishcount.pipeline.records import Record
 from fishcount.species import UNIDENTIFIED, spellings
+from fishcount.survey.pairing import homes_of
 from fishcount.survey.survey import Survey
 
 _PAIRS = {"deployment": str, "species": str, "manual": int, "fishcount": int}
@@ -28,11 +27,11 @@ _PAIRS = {"deployment": str, "species": str, "manual": int, "fishcount": int}
 def compare_counts(survey: Survey, manual: ManualCounts, taxa: Taxa, plot: Path) -> CountScores:
     """The scores, with every pair of counts behind them and the deployments that they cover."""
     assert manual.max_n is not None
-    homes, periods = _homes(survey, manual), defaultdict(list)
+    homes, periods = homes_of(survey, manual), defaultdict(list)
     for period in manual.periods:
         periods[period.deployment].append(period)
     found: dict[str, dict[str, int]] = {}
-    in_periods = []
+    in_periods, at_once = [], {}
     for name, record in homes.items():
         if record.analysis:
             corrected = survey.tracks(record.name)
@@ -41,6 +40,7 @@ def compare_counts(survey: Survey, manual: ManualCounts, taxa: Taxa, plot: Path)
             if any(one.shows_absence for one in tallies):
                 peaks = sorted((row["max_n"], species) for one in tallies for species, row in one.counts.items())
                 found[name] = {species: max_n for max_n, species in peaks if max_n}
+                at_once[name] = max(one.all_fish_max_n or 0 for one in tallies)
                 in_periods += [record.name] * bool(windows)
     if not found:
         raise FishcountError(f"{survey.path}: none of the deployments that {manual.source} counts could be analysed")
@@ -64,46 +64,36 @@ def compare_counts(survey: Survey, manual: ManualCounts, taxa: Taxa, plot: Path)
         "only_in_the_survey": sorted(survey.records.keys() - {record.name for record in homes.values()}),
     }
     nameable = {one_name[name] for name in own} - {UNIDENTIFIED}
-    agreement, rows_of_pairs = agreement_scores(pairs, nameable), cast(list[Pair], pairs.to_dicts())
-    return {"kind": "counts", "scope": scope, "agreement": agreement, "pairs": rows_of_pairs, "plot": str(plot)}
+    sums = pairs.drop("species").group_by("deployment").sum().rows_by_key("deployment", unique=True)
+    theirs_at_once = _most_at_once(manual.max_n, manual.points)
+    per_deployment: list[DeploymentCounts] = [
+        {
+            "deployment": homes[name].name,
+            "manual": sums.get(homes[name].name, (0, 0))[0],
+            "fishcount": sums.get(homes[name].name, (0, 0))[1],
+            "manual_at_once": theirs_at_once.get(name, 0),
+            "fishcount_at_once": at_once[name],
+        }
+        for name in found
+    ]
+    return {
+        "kind": "counts",
+        "scope": scope,
+        "agreement": agreement_scores(pairs, nameable),
+        "all_fish": all_fish_scores(per_deployment),
+        "per_deployment": per_deployment,
+        "pairs": cast(list[Pair], pairs.to_dicts()),
+        "plot": str(plot),
+    }
 
 
-def _homes(survey: Survey, manual: ManualCounts) -> dict[str, Record]:
-    """The survey's deployment for each of the lab's: that of the same name, or else the one with all its files."""
-    by_key, by_file = defaultdict(list), defaultdict(set)
-    for record in survey.records.values():
-        by_key[name_key(record.name)].append(record.name)
-        for video in record.videos:
-            by_file[_file_key(video.path)].add(record.name)
-    homes = {}
-    for name in manual.deployments:
-        if len(alike := [name] if name in survey.records else by_key[name_key(name)]) == 1:
-            homes[name] = alike[0]
-    for twice in _repeated(homes.values()):
-        spelt = " and ".join(repr(name) for name, home in homes.items() if home == twice)
-        raise FormatError(f"{manual.source}: {spelt} are one deployment; spell it one way")
-    guesses = {}
-    for name in manual.deployments:
-        if name not in homes and (files := manual.files.get(name)):
-            holders = set.intersection(*(by_file[_file_key(file)] for file in files))
-            if len(holders) == 1:
-                guesses[name] = holders.pop()
-    # Cameras reuse their file names, so a deployment that two could be is neither.
-    doubtful = _repeated([*homes.values(), *guesses.values()])
-    homes |= {name: home for name, home in guesses.items() if home not in doubtful}
-    if not homes:
-        theirs, mine = next(iter(manual.deployments), None), next(iter(survey.records))
-        advice = "name the survey's alike with a deployments table"
-        raise FormatError(f"{manual.source}: its deployments ({theirs!r}) are not the survey's ({mine!r}); {advice}")
-    return {name: survey.records[home] for name, home in homes.items()}
-
-
-def _repeated(names: Collection[str]) -> list[str]:
-    return [name for name, times in Counter(names).items() if times > 1]
-
-
-def _file_key(path: str) -> str:
-    return name_key((path_parts(path) or [""])[-1].rsplit(".", 1)[0])
+def _most_at_once(max_n: pl.DataFrame, points: pl.DataFrame | None) -> dict[str, int]:
+    """For each of the lab's deployments: the points of its fullest frame, or else its highest MaxN."""
+    most = dict(max_n.group_by("deployment").agg(pl.max("max_n")).rows())
+    if points is not None:
+        frames = points.group_by("deployment", "file", "frame").agg(pl.sum("number"))
+        most |= dict(frames.group_by("deployment").agg(pl.max("number")).rows())
+    return most
 
 
 def _windows(corrected: SampledTracks, periods: Sequence[Period], manual: ManualCounts) -> list[tuple[float, float]]:

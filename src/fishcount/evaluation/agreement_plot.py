@@ -18,12 +18,13 @@ _STYLE = (
 
 
 def agreement_plot(scores: Mapping[str, Any]) -> str:
-    """All species that could be named together, then the most counted of them one by one."""
+    """All fish, then all species that could be named together, then the most counted of them one by one."""
     agreement = scores["agreement"]
     rows = {name: row for name, row in agreement["per_species"].items() if row["can_be_named"]}
     pairs = [pair for pair in scores["pairs"] if pair["species"] in rows]
-    panels = [_panel("All that can be named", "title", agreement["bias"], pairs)]
-    for name in sorted(rows, key=lambda name: -rows[name]["manual"] - rows[name]["fishcount"])[: _MOST_PANELS - 1]:
+    panels = [_panel("All fish, as summed MaxN", "title", scores["all_fish"]["bias"], scores["per_deployment"])]
+    panels += [_panel("All that can be named", "title", agreement["bias"], pairs)] * bool(pairs)
+    for name in sorted(rows, key=lambda name: -rows[name]["manual"] - rows[name]["fishcount"])[: _MOST_PANELS - 2]:
         panels.append(_panel(name, "title species", rows[name]["bias"], [p for p in pairs if p["species"] == name]))
     width = max(min(len(panels), _COLUMNS), 3) * _STEP_X + 30
     height = math.ceil(len(panels) / _COLUMNS) * _STEP_Y + _TOP - 30

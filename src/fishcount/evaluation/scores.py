@@ -9,9 +9,9 @@ from typing import cast
 
 import numpy as np
 import polars as pl
-from scipy.optimize import linear_sum_assignment
 
-from fishcount.evaluation.results import Agreement, Counting, Detection, Naming, SpeciesCounting
+from fishcount.arrays import best_pairs
+from fishcount.evaluation.results import Counting, Detection, Naming, SpeciesCounting
 from fishcount.formats.boxes.labels import BOX_COLUMNS
 from fishcount.geometry import Array, iou
 from fishcount.species import UNIDENTIFIED
@@ -30,9 +30,8 @@ def match_boxes(found: pl.DataFrame, labelled: pl.DataFrame, min_iou: float = MI
     for found_rows, labelled_rows in groups[0].join(groups[1], on=by).select("index", "index_right").iter_rows():
         overlap = iou(mine[found_rows], theirs[labelled_rows])
         # Any match is worth more than a better overlap, so as many as possible are made.
-        rows, columns = linear_sum_assignment(np.where(overlap >= min_iou, 1000 + overlap, 0), maximize=True)
-        good = overlap[rows, columns] >= min_iou
-        partner[np.array(labelled_rows)[columns[good]]] = np.array(found_rows)[rows[good]]
+        rows, columns = best_pairs(np.where(overlap >= min_iou, 1000 + overlap, 0))
+        partner[np.array(labelled_rows)[columns]] = np.array(found_rows)[rows]
     return partner
 
 
@@ -114,30 +113,6 @@ def counting_scores(found: pl.DataFrame, labelled: pl.DataFrame, species: Collec
         "max_n_error": _mean(errors["error"]),
         "per_species": per_species,
     }
-
-
-def agreement_scores(pairs: pl.DataFrame, nameable: Collection[str]) -> Agreement:
-    """From the `manual` and `fishcount` MaxN of each deployment and `species` where either is above zero.
-
-    The overall scores cover the `nameable` species; `share_nameable` says how much of the manual count that is.
-    """
-    manual, found = pl.col("manual"), pl.col("fishcount")
-    scores = {
-        "pairs": pl.len(),
-        "manual": manual.sum(),
-        "fishcount": found.sum(),
-        "bias": (found - manual).mean(),
-        "max_n_error": (found - manual).abs().mean(),
-        "exact": (found == manual).mean(),
-        "missed": (found == 0).sum(),
-        "extra": (manual == 0).sum(),
-    }
-    can_be_named = pl.col("species").is_in(list(nameable))
-    overall = pairs.filter(can_be_named).select(**scores).row(0, named=True)
-    per_species = pairs.group_by("species").agg(**scores).with_columns(can_be_named=can_be_named).sort("species")
-    overall["share_nameable"] = ratio(overall["manual"], int(pairs["manual"].sum()))
-    overall["per_species"] = per_species.rows_by_key("species", named=True, unique=True)
-    return cast(Agreement, overall)
 
 
 def _mean(values: pl.Series) -> float | None:

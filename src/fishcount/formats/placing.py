@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from fishcount.errors import FishcountError
-from fishcount.storage import RECEIPT, is_litter, replacing
+from fishcount.storage import RECEIPT, is_litter, move_over, replacing
 
 
 @contextmanager
@@ -35,7 +35,7 @@ def placing(output: Path, kind: str, is_folder: bool) -> Iterator[tuple[Path, li
             for file in new:
                 written.append(home / file)
                 written[-1].parent.mkdir(parents=True, exist_ok=True)
-                (scratch / file).replace(written[-1])
+                move_over(scratch / file, written[-1])
             _write_receipt(receipt, kind, list(new.items()))
     finally:
         if is_new:

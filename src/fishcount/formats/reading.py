@@ -10,10 +10,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+import polars as pl
+
 from fishcount.errors import FormatError
 from fishcount.formats.boxes import box_csv, coco, crops, cvat, lifeclef, mot, viame, yolo
 from fishcount.formats.boxes.labels import Labels
-from fishcount.formats.counts import checkem, darwin_core, eventmeasure, matrix
+from fishcount.formats.counts import checkem, crossings, darwin_core, eventmeasure, matrix
+from fishcount.formats.counts.crossings import ManualCrossings
 from fishcount.formats.counts.manual import ManualCounts
 from fishcount.formats.file_start import FileStart
 from fishcount.formats.markup import root_of, xml_elements
@@ -22,14 +25,14 @@ from fishcount.formats.text import check_size, check_unpacked_size
 from fishcount.pictures import is_picture
 from fishcount.video.files import files_under, is_video
 
-Reference = Labels | ManualCounts
+Reference = Labels | ManualCounts | ManualCrossings
 
 
 class Reader(NamedTuple):
     recognises: Callable[[FileStart], bool]
     read: Callable[[Path], Reference]
     gives: str = "boxes"
-    """Or "counts", or "context" for a table that only goes with one of counts."""
+    """Or "counts", "crossings", or "context" for a table that only goes with one of counts."""
 
 
 READERS = (
@@ -40,6 +43,7 @@ READERS = (
     Reader(mot.recognises, mot.read),
     Reader(coco.recognises, coco.read),
     Reader(box_csv.recognises, box_csv.read),
+    Reader(crossings.recognises, crossings.read, "crossings"),
     Reader(eventmeasure.recognises_points, eventmeasure.read_points, "counts"),
     Reader(checkem.recognises_count, checkem.read_count, "counts"),
     Reader(darwin_core.recognises_occurrences, darwin_core.read_occurrences, "counts"),
@@ -53,10 +57,12 @@ _MAX_MEMBERS = 500_000
 
 
 def read_reference(path: Path) -> Reference:
-    """Labelled boxes or, where there are none, a lab's counts."""
+    """Labelled boxes or, where there are none, a lab's counts, or else its crossings."""
     if not path.exists():
         raise FormatError(f"{path}: no such file or folder")
-    parts = _parts(path, ("boxes",), ("counts", "context"))
+    parts = _parts(path, ("boxes",), ("counts", "context"), ("crossings",))
+    if passes := [part.rows for part in parts if isinstance(part, ManualCrossings)]:
+        return ManualCrossings(path, pl.concat(passes))
     if counts := [part for part in parts if isinstance(part, ManualCounts)]:
         return ManualCounts.join(path, counts)
     if boxes := [part for part in parts if isinstance(part, Labels)]:
@@ -67,7 +73,7 @@ def read_reference(path: Path) -> Reference:
 
 
 def read_labels(path: Path) -> Labels:
-    if isinstance(reference := read_reference(path), ManualCounts):
+    if not isinstance(reference := read_reference(path), Labels):
         raise FormatError(f"{path}: it holds counts, not boxes; only `evaluate` takes counts")
     return reference
 
@@ -83,7 +89,7 @@ def _parts(path: Path, *choices: tuple[str, ...], unpack: bool = True) -> list[R
     """All that gives the first choice that anything gives. Archives are opened only if no loose file does."""
     files = [file for file in files_under(path) if file.is_file()] if path.is_dir() else [path]
     found = _recognised(files, is_given=not path.is_dir())
-    if found.get(path) and found[path].gives != "boxes" and "_" in path.stem:
+    if found.get(path) and found[path].gives in ("counts", "context") and "_" in path.stem:
         # A campaign's tables differ only in what follows the last underscore.
         others = _recognised(sorted(path.parent.glob(glob.escape(path.stem.rpartition("_")[0]) + "_*.*")), False)
         wanted = ("context",) if found[path].gives == "counts" else ("context", "counts")

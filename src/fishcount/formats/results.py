@@ -1,18 +1,39 @@
-"""What the writers are given: a survey's results, with the reviewer's corrections applied."""
+"""What the writers are given: the results of one survey or several, with the reviewer's corrections applied."""
 
 import logging
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
 from pathlib import PureWindowsPath
 
+import numpy as np
 import polars as pl
 
+from fishcount.counts.passage import Crossing
 from fishcount.formats.names import frame_name, is_still
 from fishcount.formats.taxa import Taxa
 from fishcount.geometry import Array
 from fishcount.video.timeline import Timeline
 
 _MOST_NAMED = 8
+
+
+@dataclass(frozen=True)
+class InDeployment:
+    """A video's place in its deployment, and what was counted in all of that."""
+
+    name: str
+    times: Array
+    """Of each of the video's frames, on the deployment's clock."""
+    started: datetime | None
+    boxes: pl.DataFrame
+    line: Sequence[float]
+    """In pixels; empty if no passage is counted."""
+    crossings: Sequence[Crossing]
+    moments: Mapping[str, Sequence[tuple[int, str]]]
+    """For "max-n" and "crossings": the frame of each that lies in this video, and a title."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +53,25 @@ class CountedVideo:
     """As in the box table, in order of frames."""
     timeline: Callable[[], Timeline]
     """For decoding. It alone needs the footage."""
+    in_deployment: Callable[[], InDeployment]
+
+    @cached_property
+    def _frame_s(self) -> float:
+        return float(np.median(np.diff(self.times))) if len(self.times) > 1 else 0.04
+
+    @cached_property
+    def rate(self) -> float:
+        """Frames over seconds. Dropped frames lower it, and DIVE takes no rate above it."""
+        seconds = float(self.times[-1]) + self._frame_s
+        whole = max(round(len(self.times) / seconds), 1)
+        # Timestamps are often rounded to milliseconds, which must not hide a usual rate.
+        usual = min(whole, whole / 1.001, key=lambda rate: abs(len(self.times) / rate - seconds))
+        return usual if abs(len(self.times) / usual - seconds) < 0.002 else len(self.times) / seconds
+
+    def times_of(self, frames: Array) -> Array:
+        """The clock runs on for any past the last."""
+        known = np.minimum(frames, len(self.times) - 1)
+        return self.times[known] + (frames - known) * self._frame_s
 
     @property
     def file_name(self) -> str:
@@ -44,11 +84,19 @@ class CountedVideo:
 
 @dataclass(frozen=True)
 class Tables:
+    """One survey's. All that are exported together list the same species, spelt one way."""
+
+    survey: str
+    about: Mapping[str, str]
+    """How the counts were made."""
+    methods: str
     counts: pl.DataFrame
     deployments: pl.DataFrame
     videos: pl.DataFrame
     passage: pl.DataFrame
     crossings: pl.DataFrame
+    max_n_fish: pl.DataFrame
+    """The boxes in the frame of each MaxN."""
     nameable: Mapping[str, Collection[str]]
     """For each deployment in which a zero means something, the species that the model could have named."""
     vouched_for: Collection[str]
@@ -59,12 +107,28 @@ class Tables:
 class Results:
     name: str
     species: Sequence[str]
-    """The model's."""
+    """The models'."""
     about: Mapping[str, str]
-    """How the counts were made."""
     taxa: Taxa
     counted_videos: Callable[[], Iterator[CountedVideo]]
-    tables: Callable[[], Tables]
+    tables: Callable[[], Sequence[Tables]]
+
+
+def stacked(surveys: Sequence[Tables], table_of: Callable[[Tables], pl.DataFrame]) -> pl.DataFrame:
+    """One survey's table as it is, or those of several under each other with a `survey` column."""
+    if len(surveys) == 1:
+        return table_of(surveys[0])
+    parts = ((one.survey, table_of(one).rename({"survey": "survey_given"}, strict=False)) for one in surveys)
+    return pl.concat((with_survey(table, name) for name, table in parts), how="diagonal_relaxed")
+
+
+def with_survey(table: pl.DataFrame, name: str) -> pl.DataFrame:
+    return table.select(pl.repeat(name, len(table), dtype=pl.String).alias("survey"), pl.all())
+
+
+def file_safe(text: str) -> str:
+    """Users' text as part of a file's name, on any system."""
+    return re.sub(r"[\W_]+", "-", text).strip("-")[:60]
 
 
 def warn(what: str, names: Collection[str]) -> None:

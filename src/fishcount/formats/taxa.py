@@ -19,6 +19,7 @@ COLUMNS = {
     "scientific_name_id": ("lsid",),
     "synonyms": ("synonym",),
 }
+_SCIENTIFIC = re.compile(r"([A-Z][a-z]+)(?: (spp?\.? ?\d*|(?:(?:cf|aff)\.? )?[a-z][a-z-]+))?")
 _UNKNOWN = frozenset({"", "unknown", "na", "n/a", "null", "none", "-", "?"})
 
 
@@ -38,6 +39,16 @@ class Taxon(NamedTuple):
         family, genus, epithet = ("" if part.casefold() in _UNKNOWN else part for part in parts)
         epithet = re.sub(rf"(?i)^{re.escape(genus)} ", "", epithet)
         return cls(family, genus, re.sub(r"(?i)^(spp?)\.\s*", r"\1", epithet))
+
+    @classmethod
+    def in_name(cls, name: str) -> "Taxon | None":
+        """What a name such as `Balistes capriscus`, `Chromis sp.` or `Labridae` says of itself."""
+        if not (match := _SCIENTIFIC.fullmatch(" ".join(name.replace("_", " ").split()))):
+            return None
+        group, epithet = match.groups()
+        if group.endswith("idae"):
+            return cls.of(group, None, epithet)
+        return cls.of(None, group, epithet) if epithet else None
 
     @property
     def is_species(self) -> bool:
@@ -62,13 +73,21 @@ class Taxa:
                 taxon = Taxon(*(new or old for new, old in zip(taxon, earlier, strict=True)))
                 self._taxa |= dict.fromkeys(map(species_key, (*names, taxon.name)), taxon)
         self._taxa.pop(UNIDENTIFIED, None)
+        self._families = {taxon.genus: taxon.family for taxon in self._taxa.values() if taxon.genus and taxon.family}
 
     def get(self, name: str) -> Taxon | None:
         return self._taxa.get(species_key(name))
 
+    def taxon_of(self, name: str) -> Taxon:
+        """The table's, or else what the name itself says, in the family that the table gives for its genus."""
+        if name == UNIDENTIFIED:
+            return Taxon()
+        taxon = self.get(name) or Taxon.in_name(name) or Taxon(epithet=name)
+        return taxon._replace(family=taxon.family or self._families.get(taxon.genus, ""))
+
     def accepted(self, name: str) -> str:
         """The scientific name that the table gives for this one, or else the name itself."""
-        return taxon.name if (taxon := self.get(name)) else name
+        return taxon.name if (taxon := self.get(name) or Taxon.in_name(name)) else name
 
 
 def _rows(path: Path) -> Iterator[tuple[list[str], Taxon]]:

@@ -26,7 +26,7 @@ class NetworkIdentifier:
 
     def embed(self, crops: Sequence[Picture]) -> Array:
         session = session_of(self.network)
-        rows = [np.zeros((0, session.get_outputs()[0].shape[1]), np.float32)]
+        rows = [np.zeros((0, session.outputs[0].shape[1]), np.float32)]
         for first in range(0, len(crops), _BATCH):
             batch = np.stack([resize(crop, CROP_SIDE, CROP_SIDE) for crop in crops[first : first + _BATCH]])
             rows.append(session.run(None, {"crops": batch})[0])

@@ -60,6 +60,7 @@ def _analyse(stills: Iterable[_Still], frames: Array, method: Method, path: Path
     )
     seen, boxes = list[int](), 0
     for still, found in detected:
+        results.add_faint(len(seen), found[found[:, 4] < settings.lowest_score], still.scale)
         found = found[found[:, 4] >= settings.lowest_score]
         pieces, boxes = boxes + np.arange(len(found)), boxes + len(found)
         results.add(len(seen), still.picture, found, pieces, still.scale)

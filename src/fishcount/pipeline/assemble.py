@@ -17,11 +17,27 @@ from fishcount.track.link import link_pieces
 from fishcount.track.settings import LinkSettings, TidySettings
 from fishcount.track.tidy import is_double, tidy_track
 
-_JOINED = ("frames", "boxes", "tracks", "embeddings", "thumbnails", "lost", "holes", "pieces", "has_tracks", "is_apart")
+_JOINED: tuple[str, ...] = (
+    "frames",
+    "boxes",
+    "tracks",
+    "embeddings",
+    "thumbnails",
+    "lost",
+    "holes",
+    "pieces",
+    "has_tracks",
+    "is_apart",
+)
+_JOINED += ("faint",)
+_FRAME_ROWS = {"boxes": "frame_row", "faint": "frame_row", "thumbnails": "frame_row", "tracks": "best_frame_row"}
 
 
 def assemble(parts: Sequence[Part], videos: Sequence[Video], keep_all: bool, stages: StageSettings, path: Path) -> None:
-    """Save the deployment's analysis. With `keep_all`, no box is dropped and none is added."""
+    """Save the deployment's analysis. With `keep_all`, no box is dropped and none is added.
+
+    Its `detections` are the detector's own boxes, as they were before tracks were tidied.
+    """
     pieces, more = _concatenated(parts, videos)
     times = np.ascontiguousarray(pieces.frames["time_s"])
     if len(more["labelled"]) and (more["labelled"] >= 0).all():
@@ -36,6 +52,7 @@ def assemble(parts: Sequence[Part], videos: Sequence[Video], keep_all: bool, sta
     boxes["track"] = np.searchsorted(kept, boxes["track"])
     Analysis(pieces.frames, boxes, *_merged(pieces, track_of, kept)).save(
         path,
+        detections=np.concatenate([pieces.boxes, more["faint"]]),
         analysed_s=np.bincount(pieces.frames["video"], pieces.frames["span_s"], len(videos)),
         lost=np.bincount(more["lost"]["video"], minlength=len(videos)),
         **usable_time(pieces.frames, more["thumbnails"], more["lost"], more["holes"], videos, stages.settle),
@@ -59,7 +76,7 @@ def _concatenated(parts: Sequence[Part], videos: Sequence[Video]) -> tuple[Analy
         chunk["labelled"] = np.where(chunk.pop("has_tracks"), chunk.pop("pieces"), -1)
         chunk["is_apart"] = np.full(len(chunk["tracks"]), chunk["is_apart"])
         _drop_first_frames(chunk, int((chunk["frames"]["time_s"] < new_from_s[chunk["frames"]["video"]]).sum()))
-        for table, column in (("boxes", "frame_row"), ("thumbnails", "frame_row"), ("tracks", "best_frame_row")):
+        for table, column in _FRAME_ROWS.items():
             chunk[table][column] += frames
         chunk["boxes"]["track"] += pieces
         chunk["tracks"]["portrait"][:, 0] = number
@@ -77,8 +94,8 @@ def _drop_first_frames(chunk: dict[str, Any], count: int) -> None:
     kept, boxes["track"] = np.unique(boxes["track"], return_inverse=True)
     chunk |= {name: chunk[name][kept] for name in ("tracks", "embeddings", "labelled", "is_apart")}
     chunk |= {"frames": chunk["frames"][count:], "boxes": boxes}
-    chunk["thumbnails"] = chunk["thumbnails"][chunk["thumbnails"]["frame_row"] >= count]
-    for table, column in (("boxes", "frame_row"), ("thumbnails", "frame_row"), ("tracks", "best_frame_row")):
+    chunk |= {name: chunk[name][chunk[name]["frame_row"] >= count] for name in ("thumbnails", "faint")}
+    for table, column in _FRAME_ROWS.items():
         chunk[table][column] = np.maximum(chunk[table][column] - count, 0)
 
 

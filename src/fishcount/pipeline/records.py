@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from fishcount.video.deployments import SamplingSettings
@@ -79,6 +80,12 @@ class Record:
     @property
     def duration_s(self) -> float:
         return max(video.start_s + video.duration_s for video in self.videos)
+
+    @property
+    def started(self) -> datetime | None:
+        """When its first frame was filmed, if the time of day is known."""
+        start = self.sampling.start_time or ""
+        return datetime.fromisoformat(start) if "T" in start else None
 
     @property
     def status(self) -> str:

@@ -13,6 +13,7 @@ from fishcount.counts.tally import Progress
 from fishcount.geometry import Array
 from fishcount.report.stills import stills_of
 from fishcount.storage import replacing
+from fishcount.survey.methods import methods_text
 from fishcount.survey.survey import Survey
 from fishcount.survey.tables import PASSED_OVER, species_shown, species_totals
 
@@ -38,6 +39,7 @@ def write_report(survey: Survey, path: Path) -> None:
         deployments=deployments,
         figures=[figure for one in deployments for figure in one["figures"]],
         audit=survey.audit,
+        methods=methods_text(survey),
         progress=Progress.of(survey.tallies.values()),
         written=datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z"),
     )

@@ -1,6 +1,7 @@
 """The review's web application."""
 
 import asyncio
+import mimetypes
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -29,6 +30,9 @@ def make_app(survey: Path) -> FastAPI:
         app.add_exception_handler(kind, _refusal)
     app.include_router(looking.routes)
     app.include_router(saving.routes)
+    # Python asks Windows' registry, which may call a script plain text, and a browser then refuses to run it.
+    for suffix, media_type in ((".js", "text/javascript"), (".css", "text/css"), (".html", "text/html")):
+        mimetypes.add_type(media_type, suffix)
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("page"), html=True))
     return app
 

@@ -15,7 +15,7 @@ from fishcount.training.recipe import Source
 
 _TABLES_PAUSE_S, _REPORT_PAUSE_S = 1.0, 30.0
 """Each is written when no action has come for this long. A large survey's report would slow the page."""
-_TURN_S, _FIRST_VIEW_S = 0.008, 3.0
+_TURN_S, _FIRST_VIEW_S, _RETRY_S = 0.008, 3.0, 5.0
 _log = logging.getLogger(__name__)
 
 
@@ -70,6 +70,10 @@ class BackgroundTasks:
                     break
                 except TimeoutError:
                     await asyncio.shield(self.write_tables(report))
+                    if self.trouble:
+                        # She may close the spreadsheet and do nothing more here.
+                        asyncio.get_running_loop().call_later(_RETRY_S, self.acted)
+                        break
 
     async def write_tables(self, report: bool = True) -> None:
         async with self._writing:
@@ -78,5 +82,7 @@ class BackgroundTasks:
                 await asyncio.to_thread(write_results, self._session.snapshot(), report)
                 self.trouble = ""
             except (OSError, FishcountError) as error:
-                self.trouble = f"The tables could not be brought up to date, but no correction is lost: {error}"
-                _log.warning(self.trouble)
+                trouble = f"The tables could not be brought up to date, but no correction is lost: {error}"
+                if trouble != self.trouble:
+                    _log.warning(trouble)
+                self.trouble = trouble

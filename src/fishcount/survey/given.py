@@ -37,7 +37,7 @@ def frames_of(boxes: pl.DataFrame, video: Video, store: Store) -> Array:
 def frames_looked_at(coverage: Coverage, video: Video, store: Store) -> Array:
     if isinstance(coverage, Sequence):
         return np.array(coverage[: video.frames] if isinstance(coverage, range) else coverage, int)
-    if coverage < 1.01 * video.frame_s:
+    if coverage < video.frame_s / 2:
         return np.arange(video.frames)
     times = np.arange(0, video.duration_s, coverage)
     return _timeline(video, store).frames_of(np.full(len(times), np.nan), times)

@@ -157,7 +157,7 @@ class Survey:
 
     @property
     def counts(self) -> pl.DataFrame:
-        return tables.counts_table(list(self.records.values()), self.tallies, self._species())
+        return tables.counts_table(list(self.records.values()), self.tallies, self.species)
 
     @property
     def deployments(self) -> pl.DataFrame:
@@ -165,14 +165,15 @@ class Survey:
 
     @property
     def passage(self) -> pl.DataFrame:
-        return tables.passage_table(list(self.records.values()), self.tallies, self._species())
+        return tables.passage_table(list(self.records.values()), self.tallies, self.species)
 
     @property
     def crossings(self) -> pl.DataFrame:
         return tables.crossings_table(list(self.records.values()), self.tallies)
 
-    def _species(self) -> list[str]:
-        """A listed species that the model cannot name gets no zeros, as they would mean nothing."""
+    @property
+    def species(self) -> list[str]:
+        """Those that have rows in its tables. A listed species that the model cannot name gets no zeros."""
         listed = {name for record in self.records.values() for name in record.sampling.species}
         nameable = set(spellings(listed, self.model.species).values()) & set(self.model.species)
         return tables.species_of(self.tallies.values(), nameable)
@@ -220,10 +221,6 @@ class Survey:
 def choices_in(actions: Iterable[Action]) -> list[Action]:
     """The actions that change the deployments' settings or the model's names."""
     return [action for action in actions if any(kind in action.notes for kind in _CHOICES)]
-
-
-def as_survey(survey: Survey | PathLike) -> Survey:
-    return survey if isinstance(survey, Survey) else Survey(survey)
 
 
 def places_of(path: str, survey_was: str, survey_is: Path) -> list[Path]:

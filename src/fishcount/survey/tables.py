@@ -112,9 +112,20 @@ def crossings_table(records: Sequence[Record], tallies: Mapping[str, Tally]) -> 
     return pl.DataFrame(rows, schema=CROSSINGS, orient="row")
 
 
+def max_n_fish_table(tallies: Mapping[str, Tally]) -> pl.DataFrame:
+    """The boxes in the frame of each MaxN, in order of time."""
+    rows = [
+        (name, species, row["max_n_video"], row["max_n_frame"], row["max_n_time_s"], *box, row["max_n_checked"])
+        for name, one in tallies.items()
+        for species, row in sorted(one.counts.items(), key=lambda pair: pair[1].get("max_n_time_s", 0))
+        for box in one.sightings[species].max_n_boxes.tolist()
+    ]
+    columns = ("deployment", "species", "video", "frame", "time_s", *"xywh", "checked")
+    return pl.DataFrame(rows, {name: BOXES[name] for name in columns}, orient="row")
+
+
 def _clock_time(record: Record, time_s: float) -> str | None:
-    first, since_s = first_hour(record)
-    return (first + timedelta(seconds=since_s + time_s)).isoformat(timespec="seconds") if first else None
+    return (record.started + timedelta(seconds=time_s)).isoformat(timespec="seconds") if record.started else None
 
 
 def deployments_table(records: Sequence[Record], tallies: Mapping[str, Tally]) -> pl.DataFrame:

@@ -11,19 +11,19 @@ from fishcount.geometry import Array, Picture, clip, lengths, widened
 
 @dataclass(frozen=True)
 class FollowSettings:
-    side: int = 40
+    side: int = 28
     """Pixels of the fish's length at which it is compared. More is slower, and minds a turn of its body more."""
-    margin: float = 0.1
+    margin: float = 0.03
     """Of its length: the water around the box that shows its outline."""
-    lengths_per_s: float = 3.0
-    least_reach: float = 0.25
+    lengths_per_s: float = 2.0
+    least_reach: float = 0.1
     """Of its length: how far from where it is expected a fish is looked for, however soon."""
     change_gain: float = 2.0
     """How much more what differs from the background counts, so that the box does not stay behind on a rock."""
-    like_last: float = 0.7
+    like_last: float = 0.65
     like_first: float = 0.5
     """The correlations with its last and first look under which it is lost."""
-    least_change: float = 0.5
+    least_change: float = 0.7
     """The share of its first difference from the background that it must keep."""
 
 

@@ -43,7 +43,7 @@ def read(path: Path) -> Labels:
 def write(results: Results, path: Path) -> None:
     with path.open("wb") as file:
         for number, video in enumerate(results.counted_videos()):
-            write_csv(video.boxes, file, include_header=number == 0)
+            write_csv(video.boxes, file, for_excel=number == 0, include_header=number == 0)
 
 
 def write_parquet(results: Results, path: Path) -> None:

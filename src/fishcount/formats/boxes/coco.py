@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import IO, Annotated, Any
 
 import msgspec
+import numpy as np
 import polars as pl
 
 from fishcount.errors import FormatError
@@ -29,6 +30,7 @@ class _Named(msgspec.Struct):
     video_id: _Id | None = None
     frame_index: _Frame | None = None
     frame_id: _Frame | None = None
+    time_s: float | None = None
     annotation_fps: Annotated[float, msgspec.Meta(gt=0)] | None = None
     """DIVE's: the rate at which a video's frames are numbered here, which need not be its own."""
 
@@ -66,7 +68,7 @@ def read(path: Path) -> Labels:
     species = {str(kind.id): kind.name for kind in document.categories} | {"None": UNIDENTIFIED}
     places, coverage = {}, defaultdict(list)
     for number, image in enumerate(document.images):
-        frame = image.frame_id if image.frame_index is None else image.frame_index
+        frame = image.frame_id if image.frame_index is None or image.time_s is not None else image.frame_index
         if str(image.id) in places:
             raise FormatError(f"{path}: images[{number}] has the id {image.id!r} of an earlier image")
         if str(image.video_id) in videos and frame is not None:
@@ -88,7 +90,15 @@ def read(path: Path) -> Labels:
 
     schema = {LINE: int, "video": str, "frame": int, "track": int} | dict.fromkeys((*BOX_COLUMNS, "score"), float)
     boxes = pl.DataFrame(rows(), schema | {"species": str}, orient="row")
-    rates = {videos[str(video.id)]: video.annotation_fps for video in document.videos if video.annotation_fps}
+    # Beside DIVE's `frame_index`, fishcount writes the video's own `frame_id`, which needs no rate.
+    exact = {
+        str(image.video_id) for image in document.images if image.frame_id is not None and image.time_s is not None
+    }
+    rates = {
+        videos[str(video.id)]: video.annotation_fps
+        for video in document.videos
+        if video.annotation_fps and str(video.id) not in exact
+    }
     rate = pl.col("video").replace_strict(rates, default=None, return_dtype=pl.Float64)
     boxes = boxes.with_columns(time_s=pl.col("frame") / rate, frame=pl.when(rate.is_null()).then("frame"))
     names, looked_at = (name for name, _ in places.values()), coverage | {name: 1 / fps for name, fps in rates.items()}
@@ -113,10 +123,11 @@ def write(results: Results, path: Path) -> None:
                 pl.Series("file_name", names, pl.String), width=video.width, height=video.height
             )
             if not is_still(video.path):
-                videos.append(
-                    {"id": len(videos) + 1, "name": video.file_name, "width": video.width, "height": video.height}
-                )
-                frames = frames.with_columns(video_id=len(videos), frame_index="frame_id")
+                size = {"width": video.width, "height": video.height}
+                videos.append({"id": len(videos) + 1, "name": video.file_name, **size, "annotation_fps": video.rate})
+                times = video.times_of(video.counted)
+                ticks = np.rint(times * video.rate).astype(np.int64)
+                frames = frames.with_columns(video_id=len(videos), frame_index=ticks, time_s=times.round(6))
             images.append(frames)
             classes.update(dict.fromkeys(video.boxes["species"].unique().sort()))
             yield video.boxes.with_row_index("id", first_box).select(

@@ -1,10 +1,13 @@
 """CVAT's XML 1.1. That for video is read and written, and that for images is read."""
 
+import math
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, groupby
 from pathlib import Path
+from typing import cast
 
 import polars as pl
 from lxml import etree
@@ -14,13 +17,56 @@ from fishcount.errors import FormatError
 from fishcount.formats.boxes.labels import BOX_COLUMNS, Coverage, Labels, video_of
 from fishcount.formats.file_start import FileStart
 from fishcount.formats.markup import Element, name_of, printable, root_of, write_xml, xml_elements
-from fishcount.formats.names import is_footage
-from fishcount.formats.results import CountedVideo
+from fishcount.formats.names import frame_of, is_footage
+from fishcount.formats.results import CountedVideo, warn
 from fishcount.formats.tabular.sheet import LINE, sheet_of
 
 _CORNERS = ("xtl", "ytl", "xbr", "ybr")
-_META = frozenset({"source", "start_frame", "stop_frame", "frame_filter"})
+_META = frozenset({"source", "mode", "start_frame", "stop_frame", "frame_filter"})
 _MAX_INTERPOLATED = 20_000_000
+
+
+def _around_box(box: Element) -> Iterable[str | None]:
+    if not float(box.get("rotation") or 0):
+        return map(box.get, _CORNERS)
+    left, top, right, bottom = (float(box.attrib[name]) for name in _CORNERS)
+    (across, down), (cos, sin) = ((right - left) / 2, (bottom - top) / 2), _turn(box)
+    return _corners(left + across, top + down, across * cos + down * sin, across * sin + down * cos)
+
+
+def _around_ellipse(ellipse: Element) -> Iterable[str]:
+    x, y, across, down = (float(ellipse.attrib[name]) for name in ("cx", "cy", "rx", "ry"))
+    cos, sin = _turn(ellipse)
+    return _corners(x, y, math.hypot(across * cos, down * sin), math.hypot(across * sin, down * cos))
+
+
+def _around_mask(mask: Element) -> Iterable[str]:
+    left, top, width, height = (float(mask.attrib[name]) for name in ("left", "top", "width", "height"))
+    return map(str, (left, top, left + width, top + height))
+
+
+def _around_polygon(polygon: Element) -> Iterable[str]:
+    xs, ys = zip(*(map(float, point.split(",")) for point in polygon.attrib["points"].split(";")), strict=True)
+    return map(str, (min(xs), min(ys), max(xs), max(ys)))
+
+
+def _turn(shape: Element) -> tuple[float, float]:
+    """CVAT turns a shape about its centre, by degrees."""
+    angle = math.radians(float(shape.get("rotation") or 0))
+    return abs(math.cos(angle)), abs(math.sin(angle))
+
+
+def _corners(x: float, y: float, across: float, down: float) -> Iterable[str]:
+    return (f"{side:.4f}" for side in (x - across, y - down, x + across, y + down))
+
+
+_AREAS: dict[str, Callable[[Element], Iterable[str | None]]] = {
+    "box": _around_box,
+    "ellipse": _around_ellipse,
+    "mask": _around_mask,
+    "polygon": _around_polygon,
+}
+_NO_AREAS = ("points", "polyline", "cuboid", "skeleton")
 
 
 @dataclass
@@ -28,33 +74,34 @@ class _Document:
     path: Path
     meta: dict[str, str] = field(default_factory=dict)
     images: list[str] = field(default_factory=list)
+    is_project: bool = False
+    unread: Counter[str] = field(default_factory=Counter)
 
     def shapes(self) -> Iterator[tuple]:
-        """Boxes, and polygons as the boxes around them. Points and lines mark no area."""
+        """Whatever marks an area, as the upright box around it."""
         tracks = tasks = 0
         for name, element in xml_elements(self.path):
             line, owner = element.sourceline or 0, element.getparent()
-            if name in ("box", "polygon") and owner is not None:
-                corners = map(element.get, _CORNERS) if name == "box" else self._around(element.get("points", ""), line)
+            if name in _AREAS and owner is not None:
+                try:
+                    corners = _AREAS[name](element)
+                except (KeyError, ValueError):
+                    raise FormatError(f"{self.path}: line {line}: the {name} lacks a number that places it") from None
                 label = element.get("label") or owner.get("label")
                 if name_of(owner) == "image":
-                    yield line, owner.get("name"), None, element.get("frame", "0"), *corners, None, label
+                    yield line, owner.get("name"), None, "0", *corners, None, label
                 else:
                     yield line, None, str(tracks + 1), element.get("frame"), *corners, element.get("outside"), label
+            elif name in _NO_AREAS:
+                self.unread[name] += 1
             elif name == "image":
                 self.images.append(element.get("name", ""))
             elif name in _META:
                 self.meta.setdefault(name, (element.text or "").strip())
             tracks, tasks = tracks + (name == "track"), tasks + (name == "task")
-            if tasks > 1 and tracks:
+            self.is_project = tasks > 1
+            if self.is_project and tracks:
                 raise FormatError(f"{self.path}: line {line}: a project's tracks share one clock; export each task")
-
-    def _around(self, points: str, line: int) -> Iterator[str]:
-        try:
-            xs, ys = zip(*(map(float, point.split(",")) for point in points.split(";")), strict=True)
-        except ValueError:
-            raise FormatError(f"{self.path}: line {line}: points {points[:60]!r} are not pairs of numbers") from None
-        return map(str, (min(xs), min(ys), max(xs), max(ys)))
 
     def number(self, tag: str) -> int | None:
         digits = re.search(r"\d{1,9}", self.meta.get(tag, ""))
@@ -74,11 +121,22 @@ def read(path: Path) -> Labels:
         outside=pl.lit(sheet.numbers("outside", whole=True)).fill_null(0) != 0,
         **dict(zip(BOX_COLUMNS, (left, top, right - left, bottom - top), strict=True)),
     )
+    warn(f"{path}: shapes that mark no area were left out", [f"{n} {kind}" for kind, n in document.unread.items()])
+    source, coverage = document.meta.get("source", ""), cast(Coverage | None, None)
     if document.images:
-        return Labels.of(path, boxes, document.images).or_frames()
-    step, stop = document.number("frame_filter") or 1, document.number("stop_frame")
-    coverage: Coverage | None = None if stop is None else range(document.number("start_frame") or 0, stop + 1, step)
-    boxes, source = _interpolated(path, boxes, step), document.meta.get("source", "")
+        # "CVAT for images" of a video task calls its pictures frame_000012.
+        frames = {name: place[1] for name in document.images if (place := frame_of(name)) and not place[0]}
+        is_video_task = is_footage(source) or document.meta.get("mode") == "interpolation"
+        if len(frames) < len(set(document.images)) or not is_video_task:
+            return Labels.of(path, boxes, document.images).or_frames()
+        if document.is_project:
+            raise FormatError(f"{path}: a project's frames do not say which video they are of; export each task")
+        boxes = boxes.with_columns(frame=pl.col("video").replace_strict(frames, return_dtype=pl.Int64))
+        coverage = sorted(frames.values())
+    else:
+        step, stop = document.number("frame_filter") or 1, document.number("stop_frame")
+        coverage = None if stop is None else range(document.number("start_frame") or 0, stop + 1, step)
+        boxes = _interpolated(path, boxes, step)
     if is_footage(source):
         return Labels.of_one_video(path, boxes, source, coverage).or_named(video_of(path))
     return Labels.of_one_video(path, boxes, video_of(path), coverage).or_named()

@@ -1,5 +1,6 @@
 """The one shape that every format of labelled boxes is read into."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -144,7 +145,10 @@ class Labels:
 
 def video_of(path: Path) -> str:
     """The video that a label file is named after. Its folders tell apart videos of one name."""
-    return str(path.absolute().with_suffix(""))
+    stem = path.absolute().with_suffix("")
+    stem = stem.with_name(re.sub(r"(?i)(?<=.)\.viame$", "", stem.name))
+    # DIVE and CVAT call every file the same, and put it in a folder of its video's name.
+    return str(stem.parent if stem.name.lower() == "annotations" else stem)
 
 
 def _one_spelling(boxes: pl.DataFrame) -> pl.DataFrame:

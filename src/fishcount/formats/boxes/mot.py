@@ -77,19 +77,25 @@ def _species(sheet: Sheet, tracks: pl.Series) -> pl.Series:
 
 
 def write(results: Results, folder: Path) -> None:
-    """As ground truth. TrackEval ignores a box whose conf is under 1, and refuses any class but 1."""
+    """As ground truth. TrackEval ignores a box whose conf is under 1, and refuses any class but 1.
+
+    Datumaro wants just these keys in `seqinfo.ini`, and a whole rate. Without `labels.txt` it reads pedestrians.
+    """
     for video in results.counted_videos():
         home = folder / video.name
         (home / _TRUTH).parent.mkdir(parents=True, exist_ok=True)
         rows = video.boxes.select(pl.col("frame") + 1, "track", (pl.col("x", "y") + 1).round(2), "w", "h")
         rows.with_columns(conf=1, kind=1, visible=1, z=-1).write_csv(home / _TRUTH, include_header=False)
+        (home / _TRUTH).with_name("labels.txt").write_text("fish\n")
         tracks = video.boxes.select("track", "species", "likely_species", "species_score", "checked")
         write_csv(tracks.unique("track").sort("track"), home / _TRACKS)
         info = {
             "name": " ".join(PurePosixPath(video.name).name.split()),
-            "frameRate": f"{(len(video.times) - 1) / (video.times[-1] or 1):.6g}",
+            "imDir": "img1",
+            "frameRate": max(round(video.rate), 1),
             "seqLength": max(len(video.times), rows["frame"].to_numpy().max(initial=0)),
             "imWidth": video.width,
             "imHeight": video.height,
+            "imExt": ".jpg",
         }
         (home / _INFO).write_text("[Sequence]\n" + "".join(f"{key}={value}\n" for key, value in info.items()), "utf-8")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,8 @@ from fishcount.formats.results import CountedVideo
 from fishcount.formats.tabular.sheet import LINE, Sheet, is_number, read_rows, write_csv
 from fishcount.geometry import Array
 
-_COLUMNS = ("track", "source", "frame", "left", "top", "right", "bottom", "confidence", "length", "species")
+_COLUMNS = ("track", "source", "frame", "left", "top", "right", "bottom", "confidence", "length")
+_PAIRS = [(f"species {number}", f"score {number}") for number in range(1, 996)]
 _HEADER = (
     "# 1: Detection or Track-id,2: Video or Image Identifier,3: Unique Frame Identifier,"
     "4-7: Img-bbox(TL_x,TL_y,BR_x,BR_y),8: Detection or Length Confidence,9: Target Length (0 or -1 if invalid),"
@@ -40,14 +42,13 @@ def _is_row(cells: Sequence[str]) -> bool:
 
 
 def read(path: Path) -> Labels:
-    sheet = read_rows(path, _COLUMNS, _is_row)
+    sheet = read_rows(path, [*_COLUMNS, *chain(*_PAIRS)], _is_row)
     left, top, right, bottom = (sheet.numbers(name, required=True) for name in _COLUMNS[3:7])
     boxes = pl.DataFrame(
         {LINE: sheet.text(LINE), "x": left, "y": top, "w": right - left, "h": bottom - top}
         | {name: sheet.numbers(name, whole=True, required=True) for name in ("track", "frame")}
         | {"score": sheet.numbers("confidence"), "video": sheet.text("source").fill_null(UNNAMED)}
-        # Attributes, such as `(kp) head 1 2`, may stand where a row has no species.
-        | {"species": sheet.text("species").str.replace(r"^\([a-z-]+\) .*", "")}
+        | {"species": _best_species(sheet)}
     )
     sheet.refuse(boxes["frame"] < 0, "frame", "is below zero")
     sources = boxes["video"].filter(boxes["video"].str.contains(r"\.[A-Za-z]\w+$")).unique().to_list()
@@ -55,36 +56,66 @@ def read(path: Path) -> Labels:
     are_videos = are_named and not any(map(is_still, sources))
     track = ["track", pl.when(pl.col("track") < 0).then(LINE), *["video"] * are_videos]
     boxes = boxes.with_columns(pl.col("species").get(pl.col("frame").arg_max()).over(track))
-    rate, timed = _rate_of(sheet, boxes["frame"]), boxes
+    frames, times = boxes["frame"].to_numpy(), _times(sheet)
+    rate, timed = _rate_of(sheet, frames, times), boxes
     if rate:
-        timed = boxes.with_columns(frame=None, time_s=pl.col("frame") / rate)
+        # Where frames come unevenly, a row's own time says which of those near its tick it means.
+        is_near = np.abs(times * rate - frames) < 0.51
+        timed = boxes.with_columns(frame=None, time_s=np.where(is_near, times, frames / rate))
     step_s = 1 / rate if rate else None
     if are_videos:
         return Labels.of(path, timed, coverage=dict.fromkeys(sources, step_s) if step_s else {})
     if are_named:
         stills = Labels.of(path, boxes.with_columns(frame=0))
+        if not _are_a_videos_frames(boxes):
+            return stills
         return replace(stills, otherwise=lambda: Labels.of_one_video(path, timed, UNNAMED, step_s))
     return Labels.of_one_video(path, timed, video_of(path), step_s).or_named()
 
 
-def _rate_of(sheet: Sheet, frames: pl.Series) -> float | None:
+def _best_species(sheet: Sheet) -> pl.Series:
+    """That of the pair with the highest score, wherever it stands; the first of equals."""
+    best, highest = sheet.text(""), pl.repeat(-np.inf, len(sheet.cells), eager=True)
+    is_pair = pl.repeat(True, len(sheet.cells), eager=True)
+    for name, score in (pair for pair in _PAIRS if pair[0] in sheet):
+        # Attributes, such as `(kp) head 1 2`, follow the pairs.
+        is_pair &= ~sheet.text(name).str.contains(r"^\([a-z-]+\) ").fill_null(True)
+        scores = sheet.text(score).str.replace(",", ".").cast(pl.Float64, strict=False).fill_null(0)
+        is_better = is_pair & (scores > highest)
+        best, highest = sheet.text(name).zip_with(is_better, best), scores.zip_with(is_better, highest)
+    return best
+
+
+def _are_a_videos_frames(boxes: pl.DataFrame) -> bool:
+    """Stills that were cut from one video are numbered as its frames. SharkTrack numbers its own by their tracks."""
+    stems = boxes["video"].str.replace(r"\.\w+$", "")
+    number = stems.str.extract(r"(\d{1,9})\D*$").cast(int)
+    is_by_track = ((stems == boxes["track"].cast(str)).mean() or 0) > 0.5  # type: ignore[operator]
+    return not (number.has_nulls() or is_by_track) and (number - boxes["frame"]).n_unique() == 1
+
+
+def _times(sheet: Sheet) -> Array:
+    """NaN in rows that give none."""
+    parts = sheet.text("source").str.extract_groups(r"^(\d+):(\d\d):(\d\d(?:\.\d+)?)$").struct.unnest()
+    return parts.cast(pl.Float64).to_numpy() @ (3600, 60, 1)
+
+
+def _rate_of(sheet: Sheet, frames: Array, times: Array) -> float | None:
     """The stated rate, or the one that the times show. Without either, frames are taken to be the video's own."""
     if stated := _RATE.search(sheet.above):
         if not _RATES[0] <= (rate := float(stated[1].replace(",", "."))) <= _RATES[1]:
             raise FormatError(f"{sheet.path}: fps {stated[1]} is not a number of frames a second")
         return rate
-    parts = sheet.text("source").str.extract_groups(r"^(\d+):(\d\d):(\d\d(?:\.\d+)?)$").struct.unnest()
-    times = parts.cast(pl.Float64).to_numpy() @ (3600, 60, 1)
     if not (np.isfinite(times).all() and times.any()):
         return None
-    rate = frames.to_numpy().max() / times.max()
-    return float(rate) if rate > _RATES[0] and np.abs(times * rate - frames.to_numpy()).max() < 0.5 else None
+    rate = frames.max() / times.max()
+    return float(rate) if rate > _RATES[0] and np.abs(times * rate - frames).max() < 0.5 else None
 
 
 def write(video: CountedVideo, path: Path) -> None:
-    """At the video's own rate, whichever frames were analysed, so that every box has a frame of its own."""
-    rate, ticks = _ticks(video.times, video.boxes["frame"].to_numpy())
-    microseconds = np.rint(ticks / rate * 1e6).astype(np.int64)
+    """At the video's own rate, whichever frames were analysed. Each row has its frame's exact time too."""
+    rate, times = video.rate, video.times_of(video.boxes["frame"].to_numpy())
+    ticks, microseconds = (np.rint(times * each_second).astype(np.int64) for each_second in (rate, 1e6))
     clock = (
         microseconds // unit % most for unit, most in ((3600 * 10**6, 10**6), (60 * 10**6, 60), (10**6, 60), (1, 10**6))
     )
@@ -108,19 +139,4 @@ def write(video: CountedVideo, path: Path) -> None:
     )
     with path.open("wb") as file:
         file.write(f"{_HEADER}# metadata,fps: {rate:.12g},exported_by: fishcount\n".encode())
-        write_csv(rows, file, include_header=False)
-
-
-def _ticks(times: Array, frames: Array) -> tuple[float, Array]:
-    """A rate, and each frame's count at that rate. Uneven video needs a multiple of its usual rate."""
-    step_s = times[-1] / (len(times) - 1) if len(times) > 1 else 0.04
-    times = np.append(times, times[-1] + step_s)
-    known = np.minimum(frames, len(times) - 2)
-    own = times[known] + (frames - known) * step_s
-    gaps = np.diff(times, prepend=-step_s)
-    slack = 0.45 * np.minimum(gaps[known], gaps[known + 1])
-    whole = max(round(1 / step_s), 1)
-    usual = min(whole, whole / 1.001, key=lambda rate: abs(rate - 1 / step_s))
-    rates = [usual] * bool(abs(usual * step_s - 1) < 0.002) + [2**power / step_s for power in range(12)]
-    rate = next((rate for rate in rates if (np.abs(np.rint(own * rate) / rate - own) < slack).all()), rates[-1])
-    return float(rate), np.rint(own * rate).astype(np.int64)
+        write_csv(rows, file, for_excel=False, include_header=False)

@@ -44,7 +44,7 @@ def _root_of(path: Path) -> Path:
 
 def read(path: Path) -> Labels:
     """Read the set that the class names lie in. A picture with no label file has no fish."""
-    names, root = _class_names(path), _root_of(path)
+    (names, is_pose), root = _about(path), _root_of(path)
     files = list(files_under(root))
     pictures = [file for file in files if is_picture(file)]
     if not pictures:
@@ -54,7 +54,7 @@ def read(path: Path) -> Labels:
     pairs = [(picture, texts[place]) for picture in pictures if (place := _place_of(picture)) in texts]
     if not pairs:
         raise FormatError(f"{path}: none of its pictures has a label file; put images/ and labels/ side by side")
-    rows = (row for picture, text in pairs for row in _boxes_of(picture, text, names))
+    rows = (row for picture, text in pairs for row in _boxes_of(picture, text, names, is_pose))
     boxes = pl.DataFrame(rows, {"video": str} | dict.fromkeys(BOX_COLUMNS, float) | {"species": str}, orient="row")
     return Labels.of(path, boxes.with_columns(frame=0), map(str, pictures)).or_frames()
 
@@ -63,15 +63,17 @@ def _place_of(file: Path) -> tuple[str, ...]:
     return *(part for part in map(str.lower, file.parts[:-1]) if part not in ("images", "labels")), file.stem
 
 
-def _class_names(path: Path) -> dict[int, str]:
+def _about(path: Path) -> tuple[dict[int, str], bool]:
+    """The class names, and whether the set says that its rows have keypoints."""
     if path.stat().st_size > _MAX_NAMES_BYTES:
         raise FormatError(f"{path}: over the limit of 1 MiB for class names")
     if _is_list_of_names(path):
-        return dict(enumerate(read_text(path).splitlines()))
+        return dict(enumerate(read_text(path).splitlines())), False
     try:
         # This loader leaves every value as text, so a class called `no` or `007` keeps its name.
-        names = yaml.load(read_text(path), yaml.BaseLoader)["names"]
-        return {int(key): name.strip() for key, name in (enumerate(names) if type(names) is list else names.items())}
+        about = yaml.load(read_text(path), yaml.BaseLoader)
+        names = enumerate(about["names"]) if type(about["names"]) is list else about["names"].items()
+        return {int(key): name.strip() for key, name in names}, "kpt_shape" in about
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         raise FormatError(f"{path}: {line}malformed YAML ({error.problem})") from error
@@ -79,7 +81,7 @@ def _class_names(path: Path) -> dict[int, str]:
         raise FormatError(f"{path}: needs `names`, the list of class names") from error
 
 
-def _boxes_of(picture: Path, path: Path, names: dict[int, str]) -> Iterator[tuple]:
+def _boxes_of(picture: Path, path: Path, names: dict[int, str], is_pose: bool) -> Iterator[tuple]:
     lines = [(number, line) for number, line in enumerate(read_text(path).splitlines(), 1) if line.strip()]
     if not lines:
         return
@@ -91,7 +93,9 @@ def _boxes_of(picture: Path, path: Path, names: dict[int, str]) -> Iterator[tupl
             name = names[kind]  # type: ignore[index]
         except (ValueError, KeyError):
             raise FormatError(f"{path}: line {number} is not a known class and four numbers") from None
-        if len(values) > 5:
+        # A pose row is a box and then keypoints, each of which may end in a visibility of 0, 1 or 2.
+        has_keypoints = is_pose or (len(values) % 3 == 1 and set(values[6::3]) <= {0, 1, 2})
+        if len(values) > 5 and not has_keypoints:
             xs, ys = values[: len(values) - 1 : 2], values[1::2]
             x, y, w, h = (min(xs) + max(xs)) / 2, (min(ys) + max(ys)) / 2, max(xs) - min(xs), max(ys) - min(ys)
         if not (0 <= w <= 1.5 and 0 <= h <= 1.5 and -0.5 <= x <= 1.5 and -0.5 <= y <= 1.5):

@@ -4,15 +4,18 @@ from pathlib import Path
 
 import polars as pl
 
-from fishcount.formats.counts.manual import DEPLOYMENT, TAXON, ManualCounts, taxon_names
+from fishcount.formats.counts.manual import DEPLOYMENT, TAXON, ManualCounts, taxon_columns, taxon_names
 from fishcount.formats.file_start import FileStart
-from fishcount.formats.results import Results, metadata, warn
+from fishcount.formats.results import Results, Tables, metadata, stacked, warn, with_survey
 from fishcount.formats.tabular.sheet import read_sheet, write_csv
 from fishcount.formats.tabular.typed import NO
-from fishcount.formats.taxa import Taxon
-from fishcount.species import UNIDENTIFIED
+from fishcount.formats.taxa import Taxa
 
 _COUNT = {"deployment": DEPLOYMENT, "max_n": ("count",), "campaign": ("campaign_id",), **TAXON}
+_COUNT |= {
+    "transect": ("period", "transect_number"),
+    "of_other_things": ("level_2", "length_mm", "length", "length_cm"),
+}
 _COUNT_NEEDS = ("deployment", "species", "max_n")
 _METADATA = {"deployment": DEPLOYMENT, "successful_count": ()}
 _TEMPLATE = {"opcode": "deployment", "latitude_dd": "latitude", "longitude_dd": "longitude", "date_time": "start_time"}
@@ -21,7 +24,9 @@ _TEMPLATE |= {name: name for name in ("observer_count", "observer_length")}
 
 
 def recognises_count(start: FileStart) -> bool:
-    return bool(start.header(_COUNT, _COUNT_NEEDS))
+    """CheckEM's tables of benthos and of lengths have the same columns, and more."""
+    header = start.header(_COUNT, _COUNT_NEEDS)
+    return bool(header) and "of_other_things" not in header
 
 
 def recognises_metadata(start: FileStart) -> bool:
@@ -35,7 +40,7 @@ def read_count(path: Path) -> ManualCounts:
     sheet.refuse(is_shared, "deployment", "is in several campaigns; give one campaign's counts")
     counts = sheet.tallies("max_n")
     sheet.refuse(counts.is_null() & sheet.text("species").is_not_null(), "max_n", "must be a number of fish")
-    return ManualCounts.of(sheet, taxon_names(sheet), counts)
+    return ManualCounts.of(sheet, taxon_names(sheet), counts, sheet.text("transect"))
 
 
 def read_metadata(path: Path) -> ManualCounts:
@@ -46,32 +51,28 @@ def read_metadata(path: Path) -> ManualCounts:
 
 
 def write(results: Results, folder: Path) -> None:
-    tables = results.tables()
-    counts = tables.counts.filter(pl.col("max_n") > 0)
-    taxa = {name: results.taxa.get(name) or Taxon(epithet=name) for name in counts["species"].unique().sort()}
-    warn("The species table gives no family for", [n for n, t in taxa.items() if not t.family and n != UNIDENTIFIED])
-    taxa[UNIDENTIFIED] = Taxon()
-    rows = [
-        (
-            results.name,
-            name,
-            taxon.family or "Unknown",
-            taxon.genus or "Unknown",
-            taxon.epithet or "spp",
-            max_n,
-            checked,
-        )
-        for name, species, max_n, checked in counts.select(
-            "deployment", "species", "max_n", "max_n_checked"
-        ).iter_rows()
-        for taxon in [taxa[species]]
-    ]
-    columns = ["campaignid", "opcode", "family", "genus", "species", "count", "checked"]
-    table = pl.DataFrame(rows, columns, orient="row")
-    is_shared = table.select(pl.struct(columns[1:5]).is_duplicated()).to_series()
-    warn("The species table makes one taxon of", counts["species"].filter(is_shared).unique().sort().to_list())
-    write_csv(table, folder / f"{results.name}_Count.csv")
+    """Each survey is a campaign."""
+    surveys = results.tables()
+    write_csv(stacked(surveys, lambda one: _count(one, results.taxa)), folder / f"{results.name}_Count.csv")
+    write_csv(stacked(surveys, _metadata), folder / f"{results.name}_Metadata.csv")
 
+
+def _count(tables: Tables, taxa: Taxa) -> pl.DataFrame:
+    counts = tables.counts.filter(pl.col("max_n") > 0)
+    table = pl.DataFrame({"opcode": counts["deployment"]}).hstack(taxon_columns(counts["species"], taxa))
+    warn(
+        "The species table makes one taxon of",
+        counts["species"].filter(table.is_duplicated()).unique().sort().to_list(),
+    )
+    table = table.with_columns(count=counts["max_n"], checked=counts["max_n_checked"])
+    return _in_campaign(table, tables.survey)
+
+
+def _in_campaign(table: pl.DataFrame, name: str) -> pl.DataFrame:
+    return with_survey(table, name).rename({"survey": "campaignid"})
+
+
+def _metadata(tables: Tables) -> pl.DataFrame:
     given = metadata(tables.deployments, _TEMPLATE, ("latitude_dd", "longitude_dd", "date_time", "status", "depth_m"))
     no_offset = ~given["date_time"].str.contains(r"T.*[+-]\d\d:\d\d$")
     warn("date_time lacks its time or its offset from UTC for", given["opcode"].filter(no_offset).to_list())
@@ -82,4 +83,4 @@ def write(results: Results, folder: Path) -> None:
         successful_length=pl.col("successful_length").fill_null("No"),
         observer_count=pl.lit("fishcount"),
     )
-    write_csv(given.select(pl.lit(results.name).alias("campaignid"), pl.all()), folder / f"{results.name}_Metadata.csv")
+    return _in_campaign(given, tables.survey)

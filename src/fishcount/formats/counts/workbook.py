@@ -1,5 +1,6 @@
 """A survey's tables as the sheets of one xlsx workbook."""
 
+from operator import attrgetter
 from pathlib import Path
 
 import polars as pl
@@ -7,19 +8,19 @@ import xlsxwriter
 
 from fishcount.errors import FishcountError
 from fishcount.formats.counts.matrix import matrix_of
-from fishcount.formats.results import Results
+from fishcount.formats.results import Results, stacked
 
 _MAX_ROWS = 1_048_575
 _TEXT_STAYS_TEXT = {"strings_to_formulas": False, "strings_to_urls": False}
 
 
 def write(results: Results, path: Path) -> None:
-    tables = results.tables()
-    sheets = {"counts": tables.counts, "matrix": matrix_of(tables), "deployments": tables.deployments}
-    sheets |= {"videos": tables.videos} | (
-        {"passage": tables.passage, "crossings": tables.crossings} if len(tables.passage) else {}
-    )
-    sheets["about"] = pl.DataFrame({"item": list(results.about), "value": list(results.about.values())})
+    surveys = results.tables()
+    has_passage = any(len(one.passage) for one in surveys)
+    sheets = {"counts": stacked(surveys, attrgetter("counts")), "matrix": matrix_of(surveys)}
+    for name in ("deployments", "videos", *["passage", "crossings"] * has_passage):
+        sheets[name] = stacked(surveys, attrgetter(name))
+    sheets["about"] = stacked(surveys, lambda one: pl.DataFrame({"item": [*one.about], "value": [*one.about.values()]}))
     if long := [name for name, table in sheets.items() if len(table) > _MAX_ROWS]:
         raise FishcountError(f"{long[0]} has more rows than a worksheet holds; use {long[0]}.csv in the survey")
     with path.open("wb") as file, xlsxwriter.Workbook(file, _TEXT_STAYS_TEXT) as book:

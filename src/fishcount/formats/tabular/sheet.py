@@ -125,7 +125,7 @@ class _Top(NamedTuple):
     rows: Rows
     separator: str
     cells_from: Callable[[int, int], pl.DataFrame]
-    """Given a row and a width."""
+    """Given a row, and the most cells that are wanted of each."""
 
 
 def read_sheet(path: Path, columns: Columns, required: Sequence[str]) -> Sheet:
@@ -142,7 +142,10 @@ def read_sheet(path: Path, columns: Columns, required: Sequence[str]) -> Sheet:
 
 
 def read_rows(path: Path, names: Sequence[str], is_row: Callable[[Sequence[str]], bool]) -> Sheet:
-    """Read a table that has no header, from the first row that `is_row`. Cells beyond `names` are passed over."""
+    """Read a table that has no header, from the first row that `is_row`.
+
+    It has as many of the `names` as its longest row has cells. Cells beyond them are passed over.
+    """
     tops = _tops(path, grid.SEPARATORS + " ")
     found = [(row, top) for top in tops if (row := first_row(top.rows, is_row)) is not None]
     row, top = min(found, key=lambda pair: pair[0], default=(0, tops[0]))
@@ -192,7 +195,9 @@ def _tops(path: Path, separators: str) -> list[_Top]:
 
     def of_text(separator: str) -> _Top:
         def cells_from(row: int, width: int) -> pl.DataFrame:
-            return grid.text_grid(path, text[len("".join(lines[:row])) :], separator, width, row + 1)
+            rest = text[len("".join(lines[:row])) :]
+            longest = 1 + max((line.count(separator) for line in rest.replace("\r", "\n").split("\n")), default=0)
+            return grid.text_grid(path, rest, separator, min(width, longest), row + 1)
 
         return _Top(grid.split_lines(lines, separator), separator, cells_from)
 
@@ -246,8 +251,11 @@ def _under_header(path: Path, cells: pl.DataFrame, header: list[str], separator:
     return Sheet(path, cells.select(LINE, *named).rename(named), separator, headers=typed)
 
 
-def write_csv(table: pl.DataFrame, path: Path | IO[bytes], **how: Any) -> None:
-    """Write a table in which no text can run as a formula; reading takes the guarding apostrophe off again."""
+def write_csv(table: pl.DataFrame, path: Path | IO[bytes], *, for_excel: bool = True, **how: Any) -> None:
+    """Write a table in which no text can run as a formula; reading takes the guarding apostrophe off again.
+
+    Excel reads UTF-8 only after a byte order mark, which other tools' own formats do not allow for.
+    """
 
     def guarded(text: pl.Series) -> pl.Series:
         risky = text.filter(text.str.contains(f"^{_FORMULA}")).unique()
@@ -255,4 +263,4 @@ def write_csv(table: pl.DataFrame, path: Path | IO[bytes], **how: Any) -> None:
 
     texts = (column for column in table if column.dtype in (pl.String, pl.Categorical, pl.Enum))
     table = table.with_columns(guarded(column.cast(pl.String)) for column in texts)
-    table.rename(lambda name: re.sub(f"^({_FORMULA})", r"'\1", name)).write_csv(path, **how)
+    table.rename(lambda name: re.sub(f"^({_FORMULA})", r"'\1", name)).write_csv(path, include_bom=for_excel, **how)

@@ -198,7 +198,7 @@ export class Frame {
 function standing({ rank, in_view, basis, species, guess, score }) {
   if (rank === FAINT) return "faint, and not counted";
   if (!in_view) return "not counted here";
-  if (basis) return basis === "crop" ? "named in the gallery" : "named by you";
+  if (basis) return { crop: "named in the gallery", point: "a point of yours", unlabelled: "not in your labels" }[basis] ?? "named by you";
   if (guess) return `perhaps ${guess}, ${percent(score)}`;
   return [UNIDENTIFIED, NOT_FISH].includes(species) ? "not checked" : `${percent(score)} sure`;
 }

@@ -35,9 +35,11 @@ def reviewed_footage(survey: Survey) -> Iterator[Reviewed]:
         frames, boxes = corrected.analysis.frames, corrected.analysis.boxes
         is_whole = _is_whole(corrected)
         is_whole[list(audited.get(name, ()))] = True
-        # A second box on a fish is neither another fish nor water.
-        doubles = [track for track, mark in corrected.marks.items() if mark.basis == "duplicate"]
-        is_used, in_whole = ~np.isin(boxes["track"], doubles), is_whole[boxes["frame_row"]]
+        # A second box on a fish is neither another fish nor water, and a point does not show where a fish ends.
+        unsure = [track for track, mark in corrected.marks.items() if not mark.says_what_it_shows]
+        points = [track for track, mark in corrected.marks.items() if mark.basis == "point"]
+        is_whole[boxes["frame_row"][np.isin(boxes["track"], points)]] = False
+        is_used, in_whole = ~np.isin(boxes["track"], unsure), is_whole[boxes["frame_row"]]
         whole, others = (box_table(corrected, is_used & wanted, 0) for wanted in (in_whole, ~in_whole))
         others = others.filter(pl.col("checked").any().over("video", "frame"))
         others = others.with_columns(species=pl.when("checked").then("species").otherwise(pl.lit(CROWD)))

@@ -40,7 +40,7 @@ def _checked_tracks(corrected: SampledTracks) -> Examples:
     analysis = corrected.analysis
     # A fish that she could not name may well be one of her species, so it teaches nothing.
     usable = corrected.checked & (corrected.species != UNIDENTIFIED) & analysis.embeddings.any(axis=1)
-    usable[[track for track, mark in corrected.marks.items() if mark.basis == "duplicate"]] = False
+    usable[[track for track, mark in corrected.marks.items() if not mark.says_what_it_shows]] = False
     tracks = np.flatnonzero(usable)
     first = analysis.frames[analysis.boxes["frame_row"][corrected.starts[tracks]]]
     species, hours = corrected.species[tracks].astype(str), (first["time_s"] // _ENCOUNTER_S).astype(int)

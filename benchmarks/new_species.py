@@ -1,8 +1,8 @@
-"""How fish of species that the identifier never saw are treated, and how soon they are learned.
+"""How fish of species that the identifier never saw are treated, and how well they are taught.
 
 python benchmarks/new_species.py --left-out MODEL [--only PART ...]
 
-MODEL is the first stage of the default model: `fishcount train recipes/left-out.toml --full -o MODEL`.
+MODEL never saw them: `fishcount train recipes/left-out.toml --full -o MODEL`.
 """
 
 import argparse
@@ -12,18 +12,16 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from common import cost_of, parser_for, show
-from fishcount.training.teach.heads import LabelledEmbeddings, fit_head
 
 import fishcount
 from fishcount.evaluation.evaluate import paired_boxes
 from fishcount.evaluation.scores import match_boxes
-from fishcount.identify import load_identifier
+from fishcount.identify.head import Head
+from fishcount.identify.lesson import Examples
+from fishcount.pipeline.naming import SMALLEST_NAMED
 from fishcount.species import UNIDENTIFIED, spellings
-from fishcount.training.recipe import Source
-from fishcount.training.teach.teaching import embedded_crops
+from fishcount.training.teach.testing import tested_lesson
 from fishcount.video.scene import spread
-
-DRAWS = 10
 
 
 def labelled_tracks(given: argparse.Namespace, part: str) -> pl.DataFrame:
@@ -32,13 +30,20 @@ def labelled_tracks(given: argparse.Namespace, part: str) -> pl.DataFrame:
     videos = sorted(path for path in folder.rglob("*") if path.suffix in (".flv", ".mp4", ".avi"))
     output = given.work / f"left-out-{part.replace('/', '-')}"
     survey = fishcount.identify(videos, folder, output, model=given.left_out, jobs=given.jobs)
-    found, labelled, _ = paired_boxes(survey, folder)
-    partner, embeddings = match_boxes(found, labelled), np.vstack([s.analysis.embeddings for s in survey.all_tracks()])
+    found, labelled, *_ = paired_boxes(survey, folder)
+    partner, analyses = match_boxes(found, labelled), [one.analysis for one in survey.all_tracks()]
     labels = labelled["species"].filter(partner >= 0)
     labels = labels.replace(spellings(labels.unique(), fishcount.Model.load().species))
-    tracks = found[partner[partner >= 0]].with_columns(label=labels).group_by("track", maintain_order=True)
-    tracks = tracks.agg(pl.col("label").mode().sort().first(), pl.first("species"), boxes=pl.len())
-    tracks = tracks.with_columns(embedding=embeddings[tracks["track"].to_numpy() - 1].astype(float))
+    boxes = found[partner[partner >= 0]].with_columns(label=labels)
+    boxes = boxes.with_columns(at_once=pl.len().over("video", "frame", "label").max().over("video", "label"))
+    tracks = boxes.group_by("track", maintain_order=True).agg(
+        pl.col("label").mode().sort().first(), pl.first("species", "video", "at_once"), boxes=pl.len()
+    )
+    rows = tracks["track"].to_numpy() - 1
+    tracks = tracks.with_columns(
+        embedding=np.vstack([one.embeddings for one in analyses])[rows].astype(float),
+        size=np.concatenate([one.tracks["size"] for one in analyses])[rows],
+    )
     return tracks.filter(pl.col("label") != UNIDENTIFIED)
 
 
@@ -54,33 +59,39 @@ def strangers(given: argparse.Namespace) -> None:
         show(f"Of {own['boxes'].sum()} boxes of {name}, given a name", float(named))
 
 
-def learned(title: str, examples: pl.DataFrame, tested: pl.DataFrame, model: fishcount.Model) -> None:
-    """Teach every species among the examples from a few of each, and score the boxes of the tested tracks."""
-    tested = tested.filter(pl.col("label").is_in(examples["label"].unique().to_list()))
-    for count in (5, 20):
-        accuracies = []
-        for seed in range(DRAWS):
-            few = (
-                examples.sample(fraction=1, shuffle=True, seed=seed).group_by("label", maintain_order=True).head(count)
-            )
-            lessons = LabelledEmbeddings(
-                few["embedding"].to_numpy(), np.array(few["label"].to_list()), np.full(len(few), "")
-            )
-            guesses = fit_head(lessons, model.head).judge(tested["embedding"].to_numpy()).likely_species
-            accuracies.append(np.average(guesses == tested["label"].to_numpy(), weights=tested["boxes"]))
-        scope = f"{tested['label'].n_unique()} species among {examples['label'].n_unique()} taught"
-        show(f"{title}, {scope}, from up to {count} each", float(np.mean(accuracies)))
+def judged(examples: pl.DataFrame, tested: pl.DataFrame, base: Head) -> pl.DataFrame:
+    """The tested tracks with the names that they get once the examples are taught, as checked tracks would be."""
+    labels, videos = (np.array(examples[name].to_list()) for name in ("label", "video"))
+    is_nameable = examples["size"].to_numpy() >= SMALLEST_NAMED
+    taught = Examples(
+        examples["embedding"].to_numpy(), labels, videos, examples["at_once"].to_numpy(), is_nameable, videos
+    )
+    verdict = tested_lesson(taught, base)[0].judge(tested["embedding"].to_numpy())
+    is_named = verdict.is_sure & (tested["size"].to_numpy() >= SMALLEST_NAMED)
+    return tested.with_columns(
+        guess=verdict.likely_species, is_named=is_named, is_taught=np.isin(tested["label"], labels)
+    )
 
 
-def few_tracks(given: argparse.Namespace) -> None:
-    model = fishcount.Model.load(given.left_out)
+def show_lesson(title: str, tracks: pl.DataFrame, new: list[str]) -> None:
+    """Over boxes. A new species' name is wrong on any other fish, even one of a species that was not taught."""
+    own = tracks.filter("is_taught", pl.col("label").is_in(new))
+    given = tracks.filter("is_named", pl.col("guess").is_in(new))
+    shares = (own["is_named"], own), (given["guess"] == given["label"], given), (own["guess"] == own["label"], own)
+    figures = (f"{np.average(share, weights=of['boxes']):.3f}" if len(of) else "none" for share, of in shares)
+    scope = f"{own['label'].n_unique()} species, {len(own)} tracks, {own['boxes'].sum()} boxes"
+    show(f"{title} ({scope}): named; right among those; accuracy", "; ".join(figures))
+
+
+def lessons(given: argparse.Namespace) -> None:
+    base = fishcount.Model.load(given.left_out).head
     examples, tested = (labelled_tracks(given, f"lifeclef2015/{part}") for part in ("training_set", "test_set"))
-    learned("Reef dev boxes", examples, tested.filter(pl.col("label").is_in(left_out_of(given.left_out))), model)
-    tested = labelled_tracks(given, "noaa/dev")
-    stills = embedded_crops([Source(given.data / "noaa-stills")], load_identifier(model.method, model.path))
-    embeddings, labels, *_ = zip(*stills, strict=True)
-    examples = pl.DataFrame({"embedding": np.array(embeddings, float), "label": list(map(str, labels))})
-    learned("NOAA dev boxes", examples.filter(pl.col("label").is_in(tested["label"].to_list())), tested, model)
+    show_lesson(
+        "Reef dev videos, taught from the training ones", judged(examples, tested, base), left_out_of(given.left_out)
+    )
+    tracks = labelled_tracks(given, "noaa/dev")
+    clips = [judged(tracks.filter(pl.col("video") != video), own, base) for (video,), own in tracks.group_by("video")]
+    show_lesson("Each NOAA dev clip, taught from the others", pl.concat(clips), tracks["label"].unique().to_list())
 
 
 def forty_crops(given: argparse.Namespace) -> None:
@@ -97,7 +108,7 @@ def forty_crops(given: argparse.Namespace) -> None:
         show("Its accuracy on the dev boxes", fishcount.evaluate(survey, test_set)["naming"]["accuracy"])
 
 
-PARTS = {part.__name__: part for part in (strangers, few_tracks, forty_crops)}
+PARTS = {part.__name__: part for part in (strangers, lessons, forty_crops)}
 
 if __name__ == "__main__":
     parser = parser_for(__doc__, PARTS)

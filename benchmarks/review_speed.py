@@ -1,8 +1,9 @@
 """Time the review page on 100,000 tracks, in headless Chromium, and the report on 1,000 deployments.
 
-python benchmarks/review_speed.py page|report [VIDEO]
+python benchmarks/review_speed.py page|watch|report [VIDEO]
 
 The tracks are made up. Every deployment shows frames of VIDEO, by default a LifeCLEF clip in $FISHCOUNT_DATA.
+`watch` seeks and plays in one deployment; give it a clip of 1080p, which it loops to an hour.
 """
 
 import argparse
@@ -14,7 +15,9 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import av
@@ -40,26 +43,39 @@ FRAMES, BOXES_A_TRACK, SPECIES_A_DEPLOYMENT = 18_000, 30, 8
 """Each deployment is an hour at five frames a second."""
 ROUNDS = 5
 UNTIL_DRAWN = """() => {
-    window.timed = new Promise((resolve) => addEventListener("keydown", (event) => {
+    window.timed = new Promise((resolve) => addEventListener("keydown", () => {
+        let started;
         const observer = new MutationObserver(() => {
-            if (document.body.ariaBusy === "true") return;
-            observer.disconnect();
-            document.body.getBoundingClientRect();
-            resolve(performance.now() - event.timeStamp);
+            // A letter waits a moment for a second one, which is not the page being slow.
+            if (document.body.dataset.busy.includes("task")) started ??= performance.now();
+            else if (started) {
+                observer.disconnect();
+                document.body.getBoundingClientRect();
+                resolve(performance.now() - started);
+            }
         });
         observer.observe(document.body, { attributes: true });
     }, { once: true, capture: true }));
 }"""
+SEEK = """async (share) => {
+    const [bar, started] = [document.querySelector(".timeline input"), performance.now()];
+    bar.value = share;
+    bar.dispatchEvent(new Event("change"));
+    do await new Promise(requestAnimationFrame);
+    while (/task|picture/.test(document.body.dataset.busy));
+    return (performance.now() - started) / 1000;
+}"""
+AT_REST = "body[data-busy='']"
 
 
-def looped(clip: Path, folder: Path) -> Path:
-    """The clip's packets over and over, until there is a frame for each of a deployment's."""
+def looped(clip: Path, folder: Path, frames: int) -> Path:
+    """The clip's packets over and over, until there are so many frames."""
     path, written = folder / f"looped{clip.suffix}", 0
     with av.open(path, "w") as output:
         with av.open(clip) as source:
             stream = output.add_stream_from_template(source.streams.video[0])
         shift = 0
-        while written < FRAMES:
+        while written < frames:
             with av.open(clip) as source:
                 packets = [packet for packet in source.demux(video=0) if packet.size]
             stamps = sorted(packet.pts for packet in packets)
@@ -70,8 +86,9 @@ def looped(clip: Path, folder: Path) -> Path:
     return path
 
 
-def plant(folder: Path, clip: Path, deployments: int, tracks: int) -> Survey:
-    store, rng, video = Store(folder), np.random.default_rng(0), looped(clip, folder)
+def plant(folder: Path, clip: Path, deployments: int, tracks: int, every: int) -> Survey:
+    """Each `every`th frame of the video counts as analysed."""
+    store, rng, video = Store(folder), np.random.default_rng(0), looped(clip, folder, FRAMES * every)
     model, index = store.keep_model(Model.load()), store.path_of("index", index_name(video))
     tasks.index_video(1, video, index)
     source = Video(str(video), **index_summary(index), stat=[video.stat().st_size], index=index.stem)
@@ -79,7 +96,7 @@ def plant(folder: Path, clip: Path, deployments: int, tracks: int) -> Survey:
     portrait = np.frombuffer(encode_jpeg(picture[:84, :112].copy()), np.uint8)
     save_arrays(store.path_of("chunk", "clip"), portraits=portrait, portrait_starts=[0, len(portrait)])
     frames = np.zeros(FRAMES, FRAME)
-    frames["frame"], frames["time_s"], frames["span_s"] = np.arange(FRAMES), np.arange(FRAMES) / 5, 0.2
+    frames["frame"], frames["time_s"], frames["span_s"] = np.arange(FRAMES) * every, np.arange(FRAMES) / 5, 0.2
     looks = model.head.weights[[model.head.classes.index(name) for name in model.species]]
     looks, records = looks / np.linalg.norm(looks, axis=1, keepdims=True), []
     for name in (f"site {number:04}" for number in range(deployments)):
@@ -100,7 +117,7 @@ def plant(folder: Path, clip: Path, deployments: int, tracks: int) -> Survey:
     return Survey.save(folder, Settings(model=model.path.name), records)
 
 
-def time_page(page: Page, survey: Survey) -> None:
+def time_page(page: Page, survey: Survey, time_more: Callable[[Page, psutil.Process], None]) -> None:
     write_results(survey)
     command, started = [sys.executable, "-m", "fishcount", "review", survey.path, "--no-browser"], time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
@@ -113,7 +130,7 @@ def time_page(page: Page, survey: Survey) -> None:
                 "() => document.querySelector('.stage img')?.naturalWidth && performance.now()"
             )
             print(f"First view, with its picture: {shown.json_value() / 1000:.2f} s")
-            time_actions(page, psutil.Process(server.pid))
+            time_more(page, psutil.Process(server.pid))
         finally:
             server.kill()
 
@@ -123,9 +140,10 @@ def time_actions(page: Page, server: psutil.Process) -> None:
     times = defaultdict(list)
 
     def timed(action: str, key: str, before: str = "", text: str = "") -> None:
+        page.wait_for_selector(AT_REST, state="attached")
         if before:
             page.keyboard.press(before)
-            page.keyboard.type(text)
+            page.locator(".namer input").fill(text)
             page.wait_for_selector(".namer li")
         page.evaluate(UNTIL_DRAWN)
         cpu_s = sum(server.cpu_times()[:2])
@@ -135,7 +153,6 @@ def time_actions(page: Page, server: psutil.Process) -> None:
         page.wait_for_selector("#progress[aria-busy=false]")
         total_ms = drawn_ms + 1000 * (time.perf_counter() - started)
         times[action].append((drawn_ms, total_ms, 1000 * (sum(server.cpu_times()[:2]) - cpu_s)))
-        page.wait_for_timeout(500)
 
     page.wait_for_selector("#progress[aria-busy=false]", timeout=0)
     print(f"All deployments counted: {page.evaluate('performance.now()') / 1000:.2f} s")
@@ -144,8 +161,9 @@ def time_actions(page: Page, server: psutil.Process) -> None:
         timed("Rename a fish", "Enter", "n", "Gadus morhua")
         timed("Reject a fish", "x")
         timed("Undo", "z")
+        page.wait_for_selector(AT_REST, state="attached")
         page.keyboard.press("a")
-        timed("Add a fish", "Enter", "Enter")
+        timed("Add a fish and follow it", "Enter", "Enter", "Gadus morhua")
     timed("Open the gallery, the first time", "2")
     print("First group:", page.inner_text(".open small"))
     for _ in range(ROUNDS):
@@ -162,6 +180,23 @@ def time_actions(page: Page, server: psutil.Process) -> None:
         drawn, total, cpu = np.median(rows, axis=0)
         print(f"| {action} | {drawn:.0f} | {max(rows)[0]:.0f} | {total:.0f} | {cpu:.0f} |")
     print(f"Server's memory: {server.memory_info().rss / 1e6:.0f} MB")
+
+
+def time_watching(page: Page, server: psutil.Process) -> None:
+    page.wait_for_selector(AT_REST, state="attached")
+    page.keyboard.press("6")
+    page.wait_for_selector(".timeline")
+    page.wait_for_selector(AT_REST, state="attached")
+    seeks = [page.evaluate(SEEK, share) for share in np.random.default_rng(0).uniform(0, 0.8, 20).tolist()]
+    print(f"A seek, until its frame shows: median {np.median(seeks):.2f} s, slowest {max(seeks):.2f} s")
+    page.keyboard.press(" ")
+    for speed in (1, 4, 16):
+        page.get_by_role("button", name=re.compile(f"^{speed}\\D$")).click()
+        shares = []
+        for wait_ms in (2000, 6000):
+            page.wait_for_timeout(wait_ms)
+            shares.append(float(page.input_value(".timeline input")))
+        print(f"Playing at {speed} times: {(shares[1] - shares[0]) * FRAMES / 5 / 6:.1f} times")
 
 
 def time_report(page: Page, survey: Survey) -> None:
@@ -181,13 +216,17 @@ def time_report(page: Page, survey: Survey) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["page", "report"])
+    parser.add_argument("what", choices=["page", "watch", "report"])
     parser.add_argument("video", type=Path, nargs="?")
     options = parser.parse_args()
     video = options.video or min(Path(os.environ["FISHCOUNT_DATA"], "lifeclef2015", "test_set", "videos").iterdir())
-    measure, deployments, tracks = (time_page, 200, 500) if options.what == "page" else (time_report, 1000, 100)
+    measure, deployments, tracks, every = {
+        "page": (partial(time_page, time_more=time_actions), 200, 500, 1),
+        "watch": (partial(time_page, time_more=time_watching), 1, 500, 6),
+        "report": (time_report, 1000, 100, 1),
+    }[options.what]
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as driver:
-        survey = plant(Path(folder), video.absolute(), deployments, tracks)
+        survey = plant(Path(folder), video.absolute(), deployments, tracks, every)
         print(f"{deployments:,} deployments, {deployments * tracks:,} tracks")
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=["--no-sandbox"])
         measure(browser.new_page(), survey)

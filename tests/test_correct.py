@@ -13,6 +13,7 @@ from surveys import blank_video, chaptered_survey
 import fishcount
 from fishcount import FishcountError
 from fishcount.cli import run
+from fishcount.training.data.reviewed import reviewed_footage
 from fishcount.training.teach.examples import survey_examples
 
 SNAPPER, UNKNOWN = "Lutjanus griseus", "unidentified"
@@ -135,6 +136,14 @@ def test_boxes_in_a_few_frames_name_whole_tracks_and_leave_the_rest(tmp_path):
         (HUMBUG, 10, 0),
         (SNAPPER, 20, 1),
     ]
+
+
+def test_frames_that_she_boxed_wholly_teach_the_detector(tmp_path):
+    video = blank_video(tmp_path / "a.mp4", range(3))
+    survey = plant_survey(tmp_path / "s", {"a": [swimming(HUMBUG, range(3), 0)]}, videos={"a": [video]})
+    labels = pl.DataFrame([(0, 2, 2, 20, 10), (1, 50, 40, 9, 9)], ["frame", *"xywh"], orient="row")
+    (reviewed,) = reviewed_footage(fishcount.correct(survey, labels))
+    assert (reviewed.whole_frames.tolist(), reviewed.whole_boxes["frame", *"xywh"].rows()) == ([0, 1, 2], labels.rows())
 
 
 def test_a_point_names_the_fish_under_it(tmp_path, caplog):

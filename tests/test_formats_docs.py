@@ -24,7 +24,7 @@ def test_formats(tmp_path, monkeypatch, capsys):
     fish = school(CLOWN, 2) + school("salmon", 1, frame=1) + school("wrasse", 1, frame=2)
     named_survey("survey", {"D": fish}, videos={"D": [blank_video(tmp_path / "footage/dive.mp4", range(3))]})
     Path("survey/species.csv").write_text(*examples("formats.md", "csv"))
-    assert run_commands("formats.md") == [0, 0, 0]
+    assert run_commands("formats.md") == [0, 0, 0, 0]
     exec(*examples("formats.md", "python"), {})
     assert capsys.readouterr().out.endswith("\n0.0\n")
     count = fishcount.export("survey", "checkem", "checkem")[0].read_text()

@@ -12,6 +12,8 @@ from fishcount.species import NOT_FISH
 
 LABELS = "labels"
 """In an action's notes: the file that it came from."""
+WHOLE_FRAMES = "whole frames"
+"""In an action's notes: for each analysis, the frame rows in which her labels box every fish."""
 NONE = -1
 _SAME_FISH = 0.3
 """The overlap from which a label is on a box."""

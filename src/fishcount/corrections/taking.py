@@ -59,6 +59,12 @@ class Taking:
             changes["removed" if len(rows) == len(self.tracks.boxes_of(track)) else "shortened"] += 1
         return marks, +changes
 
+    def whole_frames(self) -> list[int]:
+        """Those in which every fish has a box that she drew, from which a detector can learn."""
+        is_whole = self.looked_at & self.in_window & (self.is_complete and not self.is_export)
+        is_whole[self.labelled.frame_rows[~self.labelled.is_exact]] = False
+        return np.flatnonzero(is_whole).tolist()
+
     def _fish_of_labels(self) -> Rows:
         """A number for each label's fish: her own track, or else the survey's, or else that of the frame before."""
         labelled, boxes, frames = self.labelled, self.tracks.analysis.boxes, self.tracks.analysis.frames

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from fishcount.corrections.labelled import LABELS, are_untouched, partners_of
+from fishcount.corrections.labelled import LABELS, WHOLE_FRAMES, are_untouched, partners_of
 from fishcount.corrections.log import append_action
 from fishcount.corrections.marks import Action, Mark
 from fishcount.corrections.taking import Taking
@@ -36,11 +36,12 @@ def correct_survey(survey: Survey, path: Path, keep_unlabelled: bool) -> None:
     labels = replace(labels, boxes=in_own_names(labels.boxes, [*survey.model.species, *used], taxa_of([survey], None)))
     by_video, left_out = labels.boxes.partition_by("video", as_dict=True), Counter[str]()
     placed = {name: on_frames(survey, name, labels, by_video, left_out) for name in _labelled(survey, labels)}
-    marks, changes = list[Mark](), Counter[str]()
+    marks, changes, whole = list[Mark](), Counter[str](), {}
     for taking in _takings(survey, placed, labels, path, is_complete=not keep_unlabelled):
         own, changed = taking.marks()
         marks += own
         changes += changed
+        whole[taking.tracks.record.analysis] = taking.whole_frames()
 
     labelled = set(labels.videos)
     others = [video.path for record in survey.records.values() for video in record.videos if video.path not in labelled]
@@ -55,7 +56,7 @@ def correct_survey(survey: Survey, path: Path, keep_unlabelled: bool) -> None:
         log.info("%s changes nothing in %s.", path.name, survey.path.name)
         return
     said = f"Took the labels in {path.name}. Tracks: {', '.join(f'{n:,} {change}' for change, n in changes.items())}"
-    append_action(survey.path, Action(marks, {"said": said, LABELS: str(absolute(path))}))
+    append_action(survey.path, Action(marks, {"said": said, LABELS: str(absolute(path)), WHOLE_FRAMES: whole}))
     log.info("%s. To take all of it back: fishcount correct %s --undo", said, survey.path)
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from fishcount.corrections.labelled import WHOLE_FRAMES
 from fishcount.counts.audit import audited_frames
 from fishcount.counts.sampled import SampledTracks
 from fishcount.errors import FishcountError
@@ -30,11 +31,15 @@ class Reviewed(NamedTuple):
 def reviewed_footage(survey: Survey) -> Iterator[Reviewed]:
     survey.warn_of_unplaced()
     audited = audited_frames(survey.corrections.actions, survey.records.values())
-    for name in (name for name in survey.records if name in audited or name in survey.corrections.by_deployment):
+    labelled = [action.notes[WHOLE_FRAMES] for action in survey.corrections.actions if WHOLE_FRAMES in action.notes]
+    for name, record in survey.records.items():
+        whole_rows = [*audited.get(name, ()), *(row for rows in labelled for row in rows.get(record.analysis, ()))]
+        if not (whole_rows or name in survey.corrections.by_deployment):
+            continue
         corrected = survey.tracks(name)
         frames, boxes = corrected.analysis.frames, corrected.analysis.boxes
         is_whole = _is_whole(corrected)
-        is_whole[list(audited.get(name, ()))] = True
+        is_whole[whole_rows] = True
         # A second box on a fish is neither another fish nor water, and a point does not show where a fish ends.
         unsure = [track for track, mark in corrected.marks.items() if not mark.says_what_it_shows]
         points = [track for track, mark in corrected.marks.items() if mark.basis == "point"]

@@ -14,7 +14,8 @@ import torch
 from fishcount.detect.motion import Moment, moment_of_still, thumbnail
 from fishcount.detect.network import Network
 from fishcount.errors import FishcountError
-from fishcount.geometry import Array, Boxes, iou
+from fishcount.evaluation.all_fish import are_hits
+from fishcount.geometry import Array, Boxes
 from fishcount.model import Model
 from fishcount.pipeline.method import STAGES
 from fishcount.species import NOT_FISH
@@ -37,7 +38,6 @@ _STRETCHES, _LEFT_OUT_STRETCHES = 8, (2, 6)
 """The whole frames, in order, are cut into stretches, so that few of those left out border on those learned."""
 _MOST_STEPS_A_FRAME = 60
 """More would only learn her frames by heart."""
-_SAME_FISH = 0.5
 
 
 class _Tally(NamedTuple):
@@ -123,12 +123,8 @@ def _tally(detector: Path, clips: Sequence[Footage]) -> _Tally:
     network, tally = Network(detector), np.zeros(3, int)
     for moment, fish in (pair for footage in clips for pair in _moments(footage)):
         found = network.find(moment)
-        overlaps = iou(found[found[:, 4] >= STAGES.lapse.lowest_score, :4], fish)
-        hits = 0
-        for row in overlaps if len(fish) else ():
-            if row.max() >= _SAME_FISH:
-                hits, overlaps[:, row.argmax()] = hits + 1, 0
-        tally += hits, len(overlaps) - hits, len(fish) - hits
+        hits = are_hits(found[found[:, 4] >= STAGES.lapse.lowest_score], fish)
+        tally += hits.sum(), (~hits).sum(), len(fish) - hits.sum()
     return _Tally(*tally.tolist())
 
 

@@ -27,4 +27,6 @@ def read_text(path: Path) -> str:
     from bs4 import UnicodeDammit  # It is slow to load, and most counts read no text.
 
     check_size(path)
-    return UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    # An empty file, as YOLO has for a picture without fish, would make the library warn of damage.
+    content = path.read_bytes() or b"\n"
+    return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""

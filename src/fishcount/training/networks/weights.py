@@ -60,7 +60,10 @@ def saved_weights(model: Model, name: str) -> dict[str, Tensor]:
             arrays = {key: torch.from_numpy(saved[key]) for key in saved.files}
         return {key: value * arrays.get(key + _STEP, 1) for key, value in arrays.items() if not key.endswith(_STEP)}
     if "backbone" not in model.made or not (model.path / _FILE_OF_0_1).exists():
-        raise FishcountError(f"{model.path}: has no {path.name}; only a fully trained model can be trained further")
+        raise FishcountError(
+            f"{model.path}: has no {path.name}, so its networks cannot be trained further; give a fully trained "
+            "--model, or first count the survey with --reset model"
+        )
     with np.load(model.path / _FILE_OF_0_1) as saved:
         own = (key for key in saved.files if key.startswith(_NAMES_OF_0_1[name]))
         weights = {key.removeprefix(_NAMES_OF_0_1[name]): torch.from_numpy(saved[key]) for key in own}

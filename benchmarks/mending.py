@@ -14,6 +14,7 @@ import numpy as np
 from common import cost_of, parser_for, show
 
 import fishcount
+from fishcount.pictures import is_picture
 from fishcount.video.scene import spread
 
 STILLS = 100
@@ -35,7 +36,7 @@ if __name__ == "__main__":
     options = parser.parse_args()
     train, survey, mended = options.data / "kelp" / "train", options.work / "kelp-100", options.work / "kelp-model"
     shutil.rmtree(survey, ignore_errors=True)
-    stills = spread(np.array(sorted(train.rglob("*.jpg"))), STILLS).tolist()
+    stills = spread(np.array(sorted(filter(is_picture, train.rglob("*")))), STILLS).tolist()
     fishcount.correct(fishcount.count(stills, survey, model=options.model, by_folder=True, jobs=options.jobs), train)
     show_scores("Before", options.model, options)
     show("Seconds of training", cost_of("train", survey, "--full", "--minutes", options.minutes, "-o", mended).seconds)

@@ -74,9 +74,9 @@ def judged(examples: pl.DataFrame, tested: pl.DataFrame, base: Head) -> pl.DataF
 
 
 def show_lesson(title: str, tracks: pl.DataFrame, new: list[str]) -> None:
-    """Over boxes. A new species' name is wrong on any other fish, even one of a species that was not taught."""
+    """Over boxes. Wrong names are all those on a new species' fish, and a new species' name on any other fish."""
     own = tracks.filter("is_taught", pl.col("label").is_in(new))
-    given = tracks.filter("is_named", pl.col("guess").is_in(new))
+    given = tracks.filter("is_named", pl.col("guess").is_in(new) | pl.col("label").is_in(new))
     shares = (own["is_named"], own), (given["guess"] == given["label"], given), (own["guess"] == own["label"], own)
     figures = (f"{np.average(share, weights=of['boxes']):.3f}" if len(of) else "none" for share, of in shares)
     scope = f"{own['label'].n_unique()} species, {len(own)} tracks, {own['boxes'].sum()} boxes"

@@ -1,5 +1,7 @@
 """Teaching only adds, can be taken back whole, and claims no more than it has shown."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from filming import CLOWN, HUMBUG, plant_survey
@@ -8,7 +10,9 @@ from test_review import COD, LING, REEF, Tab, hover, shoal, strangers
 import fishcount
 from fishcount import Model, Survey
 from fishcount.cli import run
+from fishcount.identify.lesson import Examples
 from fishcount.species import NOT_FISH, UNIDENTIFIED
+from fishcount.training.teach.fitting import fit_lesson
 
 
 def named_survey(folder, deployments, names):
@@ -29,6 +33,18 @@ def test_a_new_species_joins_those_that_the_survey_had(tmp_path):
     tab.post("teach")
     assert tab.max_n() == {COD: 3, HUMBUG: 3, CLOWN: 1}
     assert fishcount.train(tmp_path, tmp_path / "alone", replace=True).species == [COD]
+
+
+def test_a_species_is_told_by_what_its_fish_share_and_not_by_how_they_vary():
+    """Two species differ a little, while all their fish vary widely in the same few ways."""
+    rng, head = np.random.default_rng(0), Model.load().head
+    shared, own, ways = strangers(1, 1), np.vstack([strangers(2, 1), strangers(3, 1)]), rng.normal(size=(12, 256)) / 16
+    kinds = np.arange(140) % 2
+    fish = shared + 0.2 * own[kinds] + 0.4 * rng.normal(size=(140, 12)) @ ways
+    fish, names = fish / np.linalg.norm(fish, axis=1, keepdims=True), np.array([COD, LING])[kinds]
+    examples = Examples(fish, names, np.arange(140).astype(str), np.ones(140), np.ones(140, bool), np.full(140, ""))
+    verdict = replace(head, lesson=fit_lesson(examples[np.arange(40)], head)).judge(fish[40:])
+    assert (verdict.likely_species == names[40:]).mean() > 0.9
 
 
 def test_a_lesson_on_last_years_model_keeps_last_years_species(tmp_path):

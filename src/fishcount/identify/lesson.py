@@ -42,10 +42,18 @@ class Examples:
         return np.minimum(self.at_once / examples[pair], 1)
 
 
+def whitened(embeddings: Embeddings, whitening: Array) -> Embeddings:
+    """Of length one, or zero for a track that has no crops."""
+    rows = embeddings @ whitening
+    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-9)
+
+
 @dataclass(frozen=True)
 class Lesson:
     """A linear softmax, as in `Head`. Its UNIDENTIFIED rows stand for every fish that she did not teach."""
 
+    whitening: Array
+    """Embeddings are multiplied by it first, which plays down the ways in which the fish of one species differ."""
     classes: Array
     weights: Array
     bias: Array
@@ -56,18 +64,25 @@ class Lesson:
 
     def guesses(self, embeddings: Array, possible: Collection[str] | None = None) -> tuple[Array, Array, Array]:
         """As `species_chances`."""
-        return species_chances(self.classes.tolist(), embeddings @ self.weights.T + self.bias, possible)
+        return species_chances(self.classes.tolist(), self._logits(embeddings), possible)
+
+    def _logits(self, embeddings: Array) -> Array:
+        return whitened(embeddings, self.whitening) @ self.weights.T + self.bias
 
     def over(self, earlier: Verdict, embeddings: Array, possible: Collection[str] | None) -> Verdict:
         """An `earlier` name stands unless the fish is more likely one of her other species."""
-        species, chances, fish = self.guesses(embeddings, possible)
+        logits = self._logits(embeddings)
+        species, chances, fish = species_chances(self.classes.tolist(), logits, possible)
         best, score = species[chances.argmax(axis=1)], chances.max(axis=1)
         bars = np.array([self.naming_scores[self.classes == name].max(initial=1e-9) for name in species])
         is_claimed = (score >= bars[chances.argmax(axis=1)]) & (fish >= 0.5)
 
         agreeing = (chances * (earlier.likely_species[:, None] == species)).sum(axis=1)
         untaught = 1 - chances.sum(axis=1)
-        earlier_score = agreeing + untaught * earlier.species_score
+        # The bar stands for fish like none that is known, so its share speaks for no earlier name.
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        unlike_any = odds[:, ~self.weights.any(axis=1)].sum(axis=1) / odds.sum(axis=1) / fish
+        earlier_score = agreeing + (untaught - unlike_any).clip(0) * earlier.species_score
         is_overruled = (is_claimed & (best != earlier.likely_species)) | (agreeing + untaught < 0.5)
         stands = earlier.is_sure & ~is_overruled
         is_earlier = stands | (~is_claimed & (earlier_score > score))

@@ -7,7 +7,7 @@ from scipy.special import log_softmax, logsumexp
 
 from fishcount.geometry import Array, Embeddings
 from fishcount.identify.head import Head
-from fishcount.identify.lesson import Examples, Lesson
+from fishcount.identify.lesson import Examples, Lesson, whitened
 from fishcount.species import NOT_FISH, UNIDENTIFIED
 
 USUAL_NAMING_SCORE = 0.6
@@ -17,19 +17,22 @@ _MOST_LOOKS, _EXAMPLES_A_LOOK = 4, 6
 _LOOSEST, _ALONE, _STRICTEST = 0.35, 0.5, 0.85
 """The cosine to a species' nearest look at which a fish is as likely a stranger: its bounds, and with no rivals."""
 _RIVALS_REFUSED = 0.85
+_SHRINKAGE = 2.0
+"""Times the mean variance, added to each. More trusts the spread of her examples less."""
 _PULL = 0.03
 """How firmly rows are held at the looks that they start from."""
 
 
 def fit_lesson(examples: Examples, base: Head) -> Lesson:
     """Rows for the taught classes, set against a bar and against the looks that the network was trained on."""
-    embeddings = examples.embeddings.astype(np.float64)
+    whitening = _whitening(examples)
+    embeddings = whitened(examples.embeddings.astype(np.float64), whitening)
     taught = sorted(set(examples.species.tolist()))
     looks = [_looks(embeddings[examples.species == name]) for name in taught]
     owners, own = np.repeat(taught, list(map(len, looks))), np.vstack(looks)
 
     is_known = np.not_equal(base.classes, UNIDENTIFIED) & base.weights.any(axis=1)
-    known = _units(base.weights[is_known])
+    known = whitened(base.weights[is_known], whitening)
     known_as = [
         name if name in taught and name != NOT_FISH else UNIDENTIFIED for name in np.array(base.classes)[is_known]
     ]
@@ -43,7 +46,17 @@ def fit_lesson(examples: Examples, base: Head) -> Lesson:
     weights[: len(own)] = _refined(
         np.vstack([embeddings, known]), labels[:, None] == classes, worth, weights, bias, len(own)
     )
-    return Lesson(classes, weights.astype(np.float32), bias, np.full(len(classes), USUAL_NAMING_SCORE), examples)
+    naming_scores = np.full(len(classes), USUAL_NAMING_SCORE)
+    return Lesson(whitening, classes, weights.astype(np.float32), bias, naming_scores, examples)
+
+
+def _whitening(examples: Examples) -> Array:
+    """The network spreads a new species widely towards those that it knows, which hides what sets that one apart."""
+    rows = examples.embeddings.astype(np.float64)
+    for name in np.unique(examples.species):
+        rows[examples.species == name] -= rows[examples.species == name].mean(axis=0)
+    variances, axes = np.linalg.eigh(rows.T @ rows / len(rows))
+    return (axes / np.sqrt(variances + _SHRINKAGE * variances.mean() + 1e-6)).astype(np.float32)
 
 
 def _looks(embeddings: Embeddings) -> Array:

@@ -77,15 +77,18 @@ def _guesses(examples: Examples, fold: Array, lessons: dict[int, Lesson]) -> _Gu
 
 
 def _with_naming_scores(lesson: Lesson, guesses: _Guesses) -> Lesson:
-    """For each species, the lowest score from which enough names are right. A rare one leans on all the others."""
+    """For each species, the lowest score from which enough names are right, if any. A rare one leans on the rest."""
     named = (guesses.score >= _NAMING_SCORES[:, None]) * guesses.fish
     assumed = _WANTED_RIGHT + (_NAMING_SCORES - USUAL_NAMING_SCORE) / 4
     overall = (named @ guesses.is_right + _PRIOR_FISH * assumed) / (named.sum(axis=1) + _PRIOR_FISH)
     scores = lesson.naming_scores.copy()
     for name in species_among(lesson.classes.tolist()):
         own = named * (guesses.species == name)
-        right = (own @ guesses.is_right + _PRIOR_FISH * overall) / (own.sum(axis=1) + _PRIOR_FISH)
-        scores[lesson.classes == name] = _NAMING_SCORES[right >= _WANTED_RIGHT - 1e-9].min(initial=_NAMING_SCORES[-1])
+        hits, fish = own @ guesses.is_right, own.sum(axis=1) + _PRIOR_FISH
+        # A species that does worse than the others over all its guesses is expected to among its sure ones too.
+        worse_by = max(overall[0] - (hits[0] + _PRIOR_FISH * overall[0]) / fish[0], 0)
+        right = (hits + _PRIOR_FISH * (overall - worse_by)) / fish
+        scores[lesson.classes == name] = _NAMING_SCORES[right >= _WANTED_RIGHT - 1e-9].min(initial=1)
     return replace(lesson, naming_scores=scores)
 
 

@@ -110,7 +110,7 @@ def test_a_stopped_fit_ends_with_the_weights_of_an_unbroken_one(tmp_path, monkey
         torch.manual_seed(0)
         net = torch.nn.Linear(2, 1)
         return (
-            fit.fit(net, batch, loss, steps=300, learning_rate=0.1, paces={}, checkpoint=checkpoint, seed=0)
+            fit.fit(net, batch, loss, steps=300, learning_rate=0.1, paces={}, checkpoint=checkpoint, seed=0)[0]
             .weight[0]
             .tolist()
         )

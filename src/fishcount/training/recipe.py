@@ -43,6 +43,12 @@ class Recipe:
     """Those that learn. The strong one teaches the fast one either way."""
     detector_steps: int = 3000
     identifier_steps: int = 2000
+    mosaics: int = 2
+    """New ones in each step of the detectors."""
+    echo: bool = False
+    """Whether each mosaic is shown again later, mirrored. A GPU learns from them faster than the cores make them."""
+    crops: int = 48
+    """In each step of the identifier."""
     learning_rate: float = 0.0005
     hold_out_share: float = 0.15
     """The share of videos and crops that the identifier does not see, to measure it on."""
@@ -62,6 +68,8 @@ class Recipe:
     seed: int = 0
 
     def __post_init__(self) -> None:
+        if self.mosaics < 1 or self.crops < 2:
+            raise ValueError("a step needs at least one mosaic and two crops")
         if not (self.detectors and set(self.detectors) <= set(_DETECTORS)):
             raise ValueError(f"detectors must list one or both of {' and '.join(_DETECTORS)}")
 

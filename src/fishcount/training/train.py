@@ -28,7 +28,7 @@ def train_model(sources: Sequence[Path], folder: Path, options: Options) -> Mode
     recipe = recipe_of(sources)
     base = None if options.model is None else Model.load(options.model)
     is_mending = options.full and options.steps is None and all(map(is_survey, sources))
-    _check(options, is_mending)
+    _check(options)
     check_model_folder(folder)
     if options.method == "siani":
         from fishcount.training.siani.train import train_siani
@@ -46,15 +46,15 @@ def train_model(sources: Sequence[Path], folder: Path, options: Options) -> Mode
         return mend_detector(recipe.sources, folder, base, options.minutes, options.replace)
     from fishcount.training.networks.full import train_fully
 
-    return train_fully(recipe, folder, base, options.steps, keeps_species=bool(base) and not options.replace)
+    return train_fully(recipe, folder, base, options.steps, options.minutes, bool(base) and not options.replace)
 
 
-def _check(options: Options, is_mending: bool) -> None:
+def _check(options: Options) -> None:
     if options.method not in ("network", "siani"):
         raise FishcountError(f"the method must be network or siani, not {options.method!r}")
     if (options.full or options.model) if options.method == "siani" else options.siani:
         raise FishcountError("descriptors, kernel and components go with the siani method; full and model do not")
     if options.steps is not None and not (options.full and options.steps > 0):
         raise FishcountError("steps must be 1 or more, and goes with full")
-    if options.minutes is not None and not (is_mending and 0 < options.minutes < float("inf")):
-        raise FishcountError("minutes must be above 0, and goes with full on reviewed surveys, without steps")
+    if options.minutes is not None and not (options.full and 0 < options.minutes < float("inf")):
+        raise FishcountError("minutes must be above 0, and goes with full")

@@ -1,10 +1,13 @@
 """Labelled clips, decoded once into files that training reads at random."""
 
 import hashlib
+import uuid
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import loky
 import numpy as np
 
 from fishcount.formats.boxes.labels import BOX_COLUMNS
@@ -43,7 +46,9 @@ class Footage:
 
 def load_footage(clips: Sequence[Clip], cache: Path) -> list[Footage]:
     """A source's videos, then its stills. Decoded videos are kept in `cache`."""
-    loaded = [_load(clip, cache) for clip in sorted(clips, key=lambda clip: natural_order(clip.path))]
+    in_order = sorted(clips, key=lambda clip: natural_order(clip.path))
+    with ThreadPoolExecutor(loky.cpu_count()) as pool:
+        loaded = list(pool.map(lambda clip: _load(clip, cache), in_order))
     stills = [footage for footage in loaded if not footage.backgrounds]
     fingerprints = np.array([scene_fingerprint(still.frames[0]) for still in stills])
     for number, still in enumerate(stills):
@@ -86,7 +91,7 @@ def _load(source: Clip, cache: Path) -> Footage:
 
 def _store(path: Path, pictures: Iterator[tuple[int, Array]], kept: Array) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial, frames = path.with_suffix(".partial"), None
+    partial, frames = path.with_suffix(f".{uuid.uuid4().hex}.partial"), None
     for index, picture in pictures:
         if frames is None:
             frames = np.lib.format.open_memmap(partial, "w+", np.uint8, (len(kept), *picture.shape))

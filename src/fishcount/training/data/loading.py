@@ -2,10 +2,13 @@
 
 import logging
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import compress
+from functools import partial
+from itertools import chain, compress
 from pathlib import Path
 
+import loky
 import numpy as np
 
 from fishcount.errors import FormatError
@@ -37,9 +40,9 @@ def load_training_data(recipe: Recipe, work: Path, detector: Path | None = None)
     for material in map(gather, recipe.sources):
         log.info("loading %s", material.source.path)
         clips = load_footage(material.clips, work / "frames")
-        specimens = [s for clip in clips for s in (*labelled_specimens(clip), *scenery_specimens(clip, rng))]
-        if detector:
-            specimens += [specimen for clip in clips for specimen in mistaken_specimens(clip, detector)]
+        with ThreadPoolExecutor(loky.cpu_count()) as pool:
+            cut = pool.map(partial(_specimens_in, detector=detector), clips, rng.spawn(len(clips)))
+            specimens = list(chain.from_iterable(cut))
         for path, species in material.crops:
             try:
                 specimens.append(Specimen.of_crop(read_picture(path), species, CROP_GROUP))
@@ -53,6 +56,11 @@ def load_training_data(recipe: Recipe, work: Path, detector: Path | None = None)
     if recipe.drawn_fish:
         data.specimens.extend(drawn_specimens(rng))
     return data
+
+
+def _specimens_in(clip: Footage, rng: np.random.Generator, detector: Path | None) -> list[Specimen]:
+    mistakes = mistaken_specimens(clip, detector) if detector else ()
+    return [*labelled_specimens(clip), *scenery_specimens(clip, rng), *mistakes]
 
 
 def split_specimens(data: TrainingData, recipe: Recipe) -> tuple[list[Specimen], list[Specimen]]:

@@ -19,8 +19,8 @@ from fishcount.training.recipe import Source
 
 MAP_STRIDE = 4
 """Pixels to a cell of the maps that say what is known of a patch."""
-MOSAIC_WIDTH, MOSAIC_HEIGHT = 512, 320
-_LAYOUTS = {(1, 1): 0.16, (2, 1): 0.2, (2, 2): 0.4, (3, 2): 0.24}
+MOSAIC_WIDTH, MOSAIC_HEIGHT = 640, 384
+_LAYOUTS = {(1, 1): 0.16, (2, 1): 0.1, (2, 2): 0.36, (3, 2): 0.26, (4, 3): 0.12}
 """Columns and rows of patches, and how often. Small patches show more fish for the work, and large ones large fish."""
 _SMALLEST_SIDE = 3.5
 _MOVING = 0.22

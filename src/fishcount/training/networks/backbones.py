@@ -48,6 +48,8 @@ class _Depthwise(nn.Conv2d):
     """Stays in 32 bits on a CPU, where the 16-bit gradient of a depthwise convolution is many times slower."""
 
     def forward(self, input: Tensor) -> Tensor:
+        if not input.is_cpu:
+            return super().forward(input)
         with torch.autocast("cpu", enabled=False):
             if self.training and input.shape[-1] < self.kernel_size[-1]:
                 # So is that of a map narrower than the kernel, unless it is padded beforehand.

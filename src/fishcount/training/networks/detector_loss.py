@@ -16,11 +16,13 @@ from fishcount.training.networks.detector import Level
 
 _MOST_CELLS = 10
 """For one fish. It gets about as many cells as have a good box for it."""
-_BOX_WEIGHT, _CLARITY_WEIGHT = 2.0, 0.05
+_BOX_WEIGHT, _CLARITY_WEIGHT = 2.0, 0.15
 _USUAL_CELLS = 10
 """A floor under the number of cells that a picture's loss is shared among, for pictures with few fish."""
 _SMALLEST_REACH = 3.0
 """Pixels from its centre within which even a speck has cells."""
+_REACH, _LEVELS = 4, 4
+"""A fish's cells lie within this many cells of its centre, on any of at most this many levels."""
 
 
 class Cells(NamedTuple):
@@ -44,26 +46,21 @@ class Cells(NamedTuple):
 def finding_loss(cells: Cells, boxes: Tensor, is_water: Tensor) -> Tensor:
     """`boxes` and `is_water` are as in a `Batch`."""
     weight, quality = cells.looking_at(is_water).float(), torch.zeros_like(cells.fish)
-    box_loss = cells.corners.new_zeros(())
-    for picture in range(len(is_water)):
-        if len(fish := boxes[boxes[:, 0] == picture, 1:]):
-            chosen, owners = _assign(cells, picture, fish)
-            overlap, generalised = _overlaps(cells.corners[picture, chosen], fish[owners])
-            quality[picture, chosen], weight[picture, chosen] = overlap.detach(), 1
-            box_loss = box_loss + ((1 - generalised) * overlap.detach().clamp(min=0.2)).sum()
+    pictures, chosen, fish = _assign(cells, boxes)
+    overlap, generalised = _overlaps(cells.corners[pictures, chosen], fish)
+    quality[pictures, chosen], weight[pictures, chosen] = overlap.detach(), torch.ones_like(overlap)
+    box_loss = ((1 - generalised) * overlap.detach().clamp(min=0.2)).sum()
     score_loss = _cross_entropy(cells.fish, quality) * (cells.fish.sigmoid() - quality).square() * weight
     return (score_loss.sum() + _BOX_WEIGHT * box_loss) / (quality.sum() + _USUAL_CELLS * len(is_water))
 
 
 def clarity_loss(cells: Cells, boxes: Tensor, is_rated: Tensor) -> Tensor:
     """Clarity is whether the labellers boxed a fish, given that the cell sees one."""
-    is_asked, is_labelled = cells.looking_at(is_rated) & (cells.fish > -2), torch.zeros_like(cells.fish)
-    for picture in range(len(is_rated)):
-        if len(fish := boxes[boxes[:, 0] == picture, 1:]):
-            asked = is_asked[picture].nonzero()[:, 0]
-            best = _overlaps(cells.corners[picture, asked, None].detach(), fish)[0].amax(1)
-            is_labelled[picture, asked] = (best > 0.45).float()
-    loss = _cross_entropy(cells.clarity, is_labelled) * is_asked * cells.fish.sigmoid().detach()
+    pictures, asked = (cells.looking_at(is_rated) & (cells.fish > -2)).nonzero().T
+    overlaps = _overlaps(cells.corners[pictures, asked, None].detach(), boxes[:, 1:])[0]
+    is_labelled = ((overlaps > 0.45) & (pictures[:, None] == boxes[:, 0])).any(1)
+    loss = _cross_entropy(cells.clarity[pictures, asked], is_labelled.float())
+    loss = loss * cells.fish[pictures, asked].sigmoid().detach()
     return _CLARITY_WEIGHT * loss.sum() / (_USUAL_CELLS * len(is_rated))
 
 
@@ -87,28 +84,35 @@ def cells_of(levels: Sequence[Level], width: int) -> Cells:
 
 
 @torch.no_grad()
-def _assign(cells: Cells, picture: int, fish: Tensor) -> tuple[Tensor, Tensor]:
-    """The cells that are to find a fish, and the row of `fish` for each."""
-    middle = (fish[:, :2] + fish[:, 2:]) / 2
-    reach = ((fish[:, 2:] - fish[:, :2]) / 2).clamp(min=max(_SMALLEST_REACH, float(cells.strides[0]) / 2 + 0.1))
-    # A cell must lie on the fish, and within a few cells of its centre.
-    across, down = ((cells.centres[:, axis] - middle[:, axis, None]).abs() for axis in (0, 1))
-    near = 4 * cells.strides
-    owners, candidates = ((across < near.minimum(reach[:, :1])) & (down < near.minimum(reach[:, 1:]))).nonzero().T
-    overlap = _overlaps(cells.corners[picture, candidates], fish[owners])[0]
-    logits = cells.fish[picture, candidates]
-    distance = torch.hypot(across[owners, candidates], down[owners, candidates]) / cells.strides[candidates]
+def _assign(cells: Cells, boxes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The picture and the cell of each cell that is to find a fish, and the corners of that fish."""
+    pictures, fish = boxes[:, :1].long(), boxes[:, None, 1:]
+    near, offsets, is_on_fish = _cells_near(cells, boxes[:, 1:])
+    overlap = _overlaps(cells.corners[pictures, near], fish)[0] * is_on_fish
+    logits = cells.fish[pictures, near]
     score_cost = _cross_entropy(logits, overlap) * (logits.sigmoid() - overlap).square()
-    used, columns = candidates.unique(return_inverse=True)
-    cost = fish.new_full((len(fish), len(used)), torch.inf)
-    cost[owners, columns] = score_cost - 3 * (overlap + 1e-7).log() + 10 ** (distance - 3)
-    overlaps = torch.zeros_like(cost).index_put_((owners, columns), overlap)
-    most = min(_MOST_CELLS, len(used))
-    wanted = overlaps.topk(most).values.sum(1, keepdim=True).round().clamp(min=1).long()
-    dearest = cost.topk(most, largest=False).values.gather(1, wanted - 1)
+    cost = score_cost - 3 * (overlap + 1e-7).log() + 10 ** (offsets.norm(dim=2) - 3)
+    cost, best = cost.masked_fill(~is_on_fish, torch.inf).topk(_MOST_CELLS, largest=False)
+    wanted = overlap.topk(_MOST_CELLS).values.sum(1, keepdim=True).round().clamp(min=1)
+    cost = cost.masked_fill(torch.arange(_MOST_CELLS, device=cost.device) >= wanted, torch.inf)
     # A cell that two fish want goes to the one that it sees better.
-    cheapest, owner = cost.masked_fill(cost > dearest, torch.inf).min(0)
-    return used[cheapest.isfinite()], owner[cheapest.isfinite()]
+    chosen = near.gather(1, best)
+    places = pictures * len(cells.centres) + chosen
+    cheapest = cost.new_full((cells.fish.numel(),), torch.inf).scatter_reduce(0, places.ravel(), cost.ravel(), "amin")
+    rows, ranks = (cost.isfinite() & (cost == cheapest[places])).nonzero().T
+    return pictures[rows, 0], chosen[rows, ranks], fish[rows, 0]
+
+
+def _cells_near(cells: Cells, fish: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """For each fish: the cells nearest its centre, how many cells across and down they lie, and which are on it."""
+    middle = (fish[:, :2] + fish[:, 2:]) / 2
+    across, down = ((cells.centres[:, axis] - middle[:, axis, None]).abs() for axis in (0, 1))
+    most = min(_LEVELS * (2 * _REACH) ** 2, len(cells.centres))
+    near = (across.maximum(down) / cells.strides).topk(most, largest=False, sorted=False).indices
+    pixels = (cells.centres[near] - middle[:, None]).abs()
+    offsets = pixels / cells.strides[near, None]
+    half_size = ((fish[:, 2:] - fish[:, :2]) / 2).maximum((cells.strides[0] / 2 + 0.1).clamp(min=_SMALLEST_REACH))
+    return near, offsets, ((offsets < _REACH) & (pixels < half_size[:, None])).all(2)
 
 
 def _overlaps(found: Tensor, true: Tensor) -> tuple[Tensor, Tensor]:

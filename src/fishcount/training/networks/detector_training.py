@@ -3,7 +3,7 @@
 import math
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,28 +12,36 @@ from fishcount.model import DETECTOR, STRONG_DETECTOR
 from fishcount.training.data.patches import PatchMaker
 from fishcount.training.networks.detector import DetectorNetwork
 from fishcount.training.networks.distillation import FAST, STRONG, Detectors, detectors_loss
+from fishcount.training.networks.echo import Echo
 from fishcount.training.networks.export import RANGE_BATCHES, detector_onnx
 from fishcount.training.networks.fit import fit
 from fishcount.training.recipe import Recipe
 
 FILES = {FAST: DETECTOR, STRONG: STRONG_DETECTOR}
-_MOSAICS_A_STEP = 3
-_PACES = {f"nets.{STRONG}.stages.": 0.4}
+_MOSAICS_A_RANGE_BATCH = 2
+_PACES = {f"nets.{STRONG}.stages.": 0.3}
 """The strong backbone learns more slowly than its new layers, and so keeps more of what serves it in other seas."""
+
+
+class TrainedDetectors(NamedTuple):
+    networks: dict[str, DetectorNetwork]
+    files: dict[str, bytes]
+    steps: int
 
 
 def train_detectors(
     detectors: dict[str, DetectorNetwork], patches: PatchMaker, recipe: Recipe, run: Path, seconds: float = math.inf
-) -> tuple[dict[str, DetectorNetwork], dict[str, bytes]]:
-    """Those that the recipe lets learn, trained, and their ONNX files by name."""
+) -> TrainedDetectors:
+    """Train those that the recipe lets learn, for its steps or for `seconds`, whichever end first."""
     learning = detectors.keys() & set(recipe.detectors)
     if not learning:
         raise FishcountError("the model has no strong detector to go on from; give the recipe a strong_backbone")
     needed = {name: net for name, net in sorted(detectors.items()) if name in {*learning, STRONG}}
-    trained = fit(
+    echo = Echo()
+    trained, steps = fit(
         Detectors(needed, learning),
-        lambda rng: patches.batch(_MOSAICS_A_STEP, rng),
-        detectors_loss,
+        lambda rng: patches.batch(recipe.mosaics, rng),
+        lambda net, *batch: detectors_loss(net, *(echo.joined(batch) if recipe.echo else batch)),
         steps=recipe.detector_steps,
         learning_rate=recipe.learning_rate,
         paces=_PACES,
@@ -46,9 +54,9 @@ def train_detectors(
     for name, net in nets.items():
         rng = np.random.default_rng(recipe.seed)
         files[FILES[name]] = detector_onnx(
-            net, (patches.batch(_MOSAICS_A_STEP, rng).planes for _ in range(RANGE_BATCHES))
+            net, (patches.batch(_MOSAICS_A_RANGE_BATCH, rng).planes for _ in range(RANGE_BATCHES))
         )
-    return nets, files
+    return TrainedDetectors(nets, files, steps)
 
 
 def shapes_of(detectors: dict[str, DetectorNetwork]) -> dict[str, Any]:

@@ -21,7 +21,7 @@ STRONG, FAST = "strong", "fast"
 _SURELY_FISH, _SURELY_WATER = 0.42, 0.1
 """The strong detector's scores above and below which it is believed."""
 _SAME_FISH = 0.3
-_IMITATED_STRIDES, _IMITATION_WEIGHT = (8, 16), 1.0
+_IMITATED_STRIDES, _IMITATION_WEIGHT = (8, 16, 32), 2.0
 
 
 class Detectors(nn.Module):
@@ -79,15 +79,16 @@ def detectors_loss(detectors: Detectors, planes: Tensor, boxes: Tensor, is_water
 @torch.no_grad()
 def completed_boxes(teacher: Cells, boxes: Tensor, is_water: Tensor) -> Tensor:
     """The labelled boxes, and the teacher's sure ones wherever a fish may have been left without a label."""
-    scores, completed = teacher.fish.sigmoid(), [boxes]
-    is_voter = ~teacher.looking_at(is_water) & (scores > _SURELY_FISH)
-    for picture in is_voter.any(1).nonzero()[:, 0].tolist():
-        votes = _sized(teacher.corners[picture, is_voter[picture]]), scores[picture, is_voter[picture], None]
-        found = merge_boxes(torch.hstack(votes).cpu().numpy(), _SURELY_FISH, NetworkSettings())[:, :4]
-        labelled = _sized(boxes[boxes[:, 0] == picture, 1:]).cpu().numpy()
-        new = found[iou(found, labelled).max(axis=1, initial=0) < _SAME_FISH]
-        completed.append(boxes.new_tensor(np.c_[np.full(len(new), picture), new[:, :2], new[:, :2] + new[:, 2:]]))
-    return torch.cat(completed)
+    scores = teacher.fish.sigmoid()
+    pictures, voters = (~teacher.looking_at(is_water) & (scores > _SURELY_FISH)).nonzero().T
+    votes = torch.column_stack([pictures, _sized(teacher.corners[pictures, voters]), scores[pictures, voters]])
+    all_votes, labelled = votes.cpu().numpy(), torch.column_stack([boxes[:, 0], _sized(boxes[:, 1:])]).cpu().numpy()
+    added = [np.empty((0, 5))]
+    for picture in np.unique(all_votes[:, 0]):
+        found = merge_boxes(all_votes[all_votes[:, 0] == picture, 1:], _SURELY_FISH, NetworkSettings())[:, :4]
+        new = found[iou(found, labelled[labelled[:, 0] == picture, 1:]).max(axis=1, initial=0) < _SAME_FISH]
+        added.append(np.column_stack([np.full(len(new), picture), new[:, :2], new[:, :2] + new[:, 2:]]))
+    return torch.cat([boxes, boxes.new_tensor(np.vstack(added))])
 
 
 @torch.no_grad()

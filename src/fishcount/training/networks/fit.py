@@ -3,6 +3,7 @@
 import copy
 import logging
 import math
+import os
 import sys
 import time
 from collections import defaultdict
@@ -11,6 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+import cv2
+import loky
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -38,14 +41,15 @@ def fit(
     checkpoint: Path,
     seed: int,
     seconds: float = math.inf,
-) -> Net:
-    """Train, and return the running average of the weights. Each step's batch depends on the seed and step alone.
+) -> tuple[Net, int]:
+    """Train, and return the running average of the weights and the number of steps taken.
 
-    Parameters whose names start with a key of `paces` learn at that share of the rate. The schedule fits the `steps`
-    or the `seconds`, whichever end first.
+    Each step's batch depends on the seed and step alone. Parameters whose names start with a key of `paces` learn at
+    that share of the rate. The schedule fits the `steps` or the `seconds`, whichever end first.
     """
     device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
     torch.set_flush_denormal(True)
+    torch.backends.cudnn.benchmark = True
     net = net.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     average = copy.deepcopy(net).requires_grad_(False)
     optimiser = torch.optim.AdamW(_parameter_groups(net, paces), betas=(0.9, 0.99), fused=True)
@@ -62,6 +66,7 @@ def fit(
         else device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     )
     saved_at, started, losses = time.monotonic(), time.monotonic() - spent_s, []
+    step = first - 1
     for step, tensors in enumerate(_batches(batch, seed, range(first, steps), device), first):
         done = min(max(step / steps, (time.monotonic() - started) / seconds), 1)
         is_last = step == steps - 1 or done == 1
@@ -74,7 +79,7 @@ def fit(
         nn.utils.clip_grad_norm_(net.parameters(), 5.0, foreach=True)
         optimiser.step()
         optimiser.zero_grad()
-        losses.append(loss.item())
+        losses.append(loss.detach())
         if step % 8 == 0 or is_last:
             _blend(average, net, max(0.01, 40 / (step + 40)))
         if time.monotonic() - saved_at > _CHECKPOINT_S or is_last:
@@ -82,11 +87,12 @@ def fit(
             state |= {"step": step + 1, "spent_s": time.monotonic() - started}
             torch.save(state, checkpoint.with_suffix(".partial"))
             checkpoint.with_suffix(".partial").replace(checkpoint)
-            log.info("%s: step %d, %.0f%% done, loss %.3f", checkpoint.stem, step + 1, 100 * done, np.mean(losses))
+            mean_loss = torch.stack(losses).mean().item()
+            log.info("%s: step %d, %.0f%% done, loss %.3f", checkpoint.stem, step + 1, 100 * done, mean_loss)
             saved_at, losses = time.monotonic(), []
         if is_last:
             break
-    return average.cpu().eval()
+    return average.cpu().eval(), step + 1
 
 
 def _parameter_groups(net: nn.Module, paces: Mapping[str, float]) -> list[dict[str, Any]]:
@@ -94,7 +100,7 @@ def _parameter_groups(net: nn.Module, paces: Mapping[str, float]) -> list[dict[s
     groups = defaultdict(list)
     for name, parameter in net.named_parameters():
         pace = next((pace for start, pace in paces.items() if name.startswith(start)), 1)
-        groups[0.03 * (parameter.ndim > 1), pace].append(parameter)
+        groups[0.05 * (parameter.ndim > 1), pace].append(parameter)
     return [{"params": group, "weight_decay": decay, "pace": pace} for (decay, pace), group in groups.items()]
 
 
@@ -109,12 +115,18 @@ class _Steps(Dataset):
 
 def _batches(batch: BatchMaker, seed: int, steps: range, device: torch.device) -> Iterator[list[Tensor]]:
     """A GPU would wait for its examples, so the idle cores make them, where they can share the footage by forking."""
-    workers = torch.get_num_threads() if device.type != "cpu" and sys.platform == "linux" else 0
-    context = "fork" if workers else None
-    for tensors in DataLoader(
-        _Steps(batch, seed), None, sampler=steps, num_workers=workers, multiprocessing_context=context
-    ):
-        yield [tensor.to(device) for tensor in tensors]
+    workers = loky.cpu_count() - 1 if device.type != "cpu" and sys.platform == "linux" else 0
+    # OpenCV's own threads would fight the workers for the cores, and do not survive a fork.
+    cv2.setNumThreads(0)
+    forked: dict[str, Any] = {"multiprocessing_context": "fork", "pin_memory": True, "worker_init_fn": _give_way}
+    loader = DataLoader(_Steps(batch, seed), None, sampler=steps, num_workers=workers, **forked if workers else {})
+    for tensors in loader:
+        yield [tensor.to(device, non_blocking=bool(workers)) for tensor in tensors]
+
+
+def _give_way(_worker: int) -> None:
+    """The process that drives the GPU must never wait for a core."""
+    os.nice(10)
 
 
 def _blend(average: nn.Module, net: nn.Module, share: float) -> None:

@@ -1,6 +1,7 @@
 """`train --full`: training the networks, from backbones or from an earlier model's weights."""
 
 import logging
+import math
 import shutil
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -24,7 +25,9 @@ from fishcount.training.teach.teaching import lesson_from
 log = logging.getLogger(__name__)
 
 
-def train_fully(recipe: Recipe, output: Path, base: Model | None, steps: int | None, keeps_species: bool) -> Model:
+def train_fully(
+    recipe: Recipe, output: Path, base: Model | None, steps: int | None, minutes: float | None, keeps_species: bool
+) -> Model:
     """Checkpoints are kept in a hidden folder of `output` until the model is saved, so the same call resumes."""
     if steps:
         recipe = replace(recipe, detector_steps=steps, identifier_steps=steps)
@@ -45,8 +48,10 @@ def train_fully(recipe: Recipe, output: Path, base: Model | None, steps: int | N
     if not data.footage:
         log.info("There is no labelled footage, so the detectors stay as they were.")
     elif recipe.detector_steps:
-        trained, new_files = train_detectors(detectors, PatchMaker(data.footage, data.specimens), recipe, run)
-        detectors, files = detectors | trained, files | new_files
+        patches = PatchMaker(data.footage, data.specimens)
+        trained = train_detectors(detectors, patches, recipe, run, 60 * (minutes or math.inf))
+        detectors, files = detectors | trained.networks, files | trained.files
+        recipe = replace(recipe, detector_steps=trained.steps)
     unseen = set(start.species) - data.named if keeps_species and not recipe.backbone else set()
     if recipe.identifier_steps and unseen:
         log.info("The identifier stays as it was, or it would forget %d species that the sources lack.", len(unseen))

@@ -24,8 +24,6 @@ from fishcount.training.networks.identifier import COSINE_SCALE, IdentifierNetwo
 from fishcount.training.networks.weights import saved_weights
 from fishcount.training.recipe import Recipe
 
-_CROPS_A_STEP = 48
-
 
 class TrainedIdentifier(NamedTuple):
     network: IdentifierNetwork
@@ -50,9 +48,9 @@ def train_identifier(data: TrainingData, recipe: Recipe, start: Model, run: Path
     if not recipe.backbone:
         _inherit(network, portraits, start)
     # A gentler rate keeps more of what the backbone knew, which is what serves species that it never saw.
-    network = fit(
+    network, _ = fit(
         network,
-        lambda rng: portraits.batch(_CROPS_A_STEP, rng),
+        lambda rng: portraits.batch(recipe.crops, rng),
         identifier_loss,
         steps=recipe.identifier_steps,
         learning_rate=recipe.learning_rate / 4,

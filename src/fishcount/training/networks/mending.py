@@ -73,7 +73,7 @@ def mend_detector(
     patches = PatchMaker([(sources[0], learned)], [one for footage in learned for one in labelled_specimens(footage)])
     torch.manual_seed(0)
     seconds = max(ends - time.monotonic() - _WRAPPING_UP_S, 1)
-    trained, files = train_detectors(saved_detectors(start), patches, recipe, run, seconds)
+    trained, files, _ = train_detectors(saved_detectors(start), patches, recipe, run, seconds)
     (run / FILES[name]).write_bytes(files[FILES[name]])
     after = _tally(run / FILES[name], left_out)
 

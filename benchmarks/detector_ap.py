@@ -13,7 +13,7 @@ from common import parser_for
 from fishcount.detect.motion import Light, Moment, moment_of_still, motion_planes, thumbnail
 from fishcount.detect.network import in_whole_strides
 from fishcount.detect.settings import NetworkSettings
-from fishcount.detect.votes import cell_votes, merge_boxes
+from fishcount.detect.votes import LevelAnswer, cell_votes, merge_boxes
 from fishcount.evaluation.all_fish import are_hits, average_precision
 from fishcount.geometry import resize
 from fishcount.training.data.footage import load_footage
@@ -52,8 +52,8 @@ def detect(net, moment, zoom):
     with torch.no_grad(), torch.autocast("cpu", torch.bfloat16, enabled=torch.cpu._is_avx512_bf16_supported()):
         levels = net(torch.from_numpy(motion_planes(moment, Light.of(moment.thumbnails())))[None])
     votes = [
-        cell_votes(level.fish[0].sigmoid().numpy(), level.sides[0].numpy(), stride, 0.05, NetworkSettings())
-        for level, stride in zip(levels, net.shape.strides, strict=True)
+        cell_votes(LevelAnswer(fish[0].sigmoid().numpy(), sides[0].numpy()), shown[0], 0.05, NetworkSettings())
+        for fish, sides, _ in levels
     ]
     return merge_boxes(np.vstack(votes), 0.05, NetworkSettings()) * (*np.tile(size / shown, 2), 1)
 

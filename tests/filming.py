@@ -57,7 +57,10 @@ def shoot(path, cast=(), seconds=3, rate=10, size=SIZE, seed=0, **how):
 
 
 Planted = namedtuple("Planted", "species boxes video embedding", defaults=(0, None))
-"""`species` may also be "unidentified" or "not a fish". `boxes` maps frames of the deployment's video to x, y, w, h."""
+"""`species` may also be "unidentified" or "not a fish".
+
+`boxes` maps frames of the deployment's video to x, y, w, h and perhaps clarity.
+"""
 
 
 def plant_survey(folder, deployments, videos=None, samplings=None, columns=None, frames=100, rate=10.0, every=1):
@@ -99,7 +102,8 @@ def _planted(frames, fish, head):
     embeddings = np.zeros((len(fish), head.weights.shape[1]), np.float16)
     for track, one in enumerate(fish):
         frame_row = np.array([row_of[one.video, frame] for frame in sorted(one.boxes)])
-        boxes.append(box_rows(frame_row, track, np.array([[*one.boxes[frame], 0.9] for frame in sorted(one.boxes)])))
+        found = [[*box[:4], 0.9, *box[4:]] for _, box in sorted(one.boxes.items())]
+        boxes.append(box_rows(frame_row, track, np.array(found)))
         tracks[track] = frame_row[0], 1, 40, 1, (0, 0)
         prototype = head.weights[head.classes.index(one.species)]
         embeddings[track] = prototype / np.linalg.norm(prototype) if one.embedding is None else one.embedding

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fishcount.detect.votes import cell_votes, merge_boxes
+from fishcount.detect.votes import LevelAnswer, cell_votes, merge_boxes
 from fishcount.pipeline.method import STAGES
 from fishcount.track.link import link_pieces
 from fishcount.track.tidy import is_double, tidy_track
@@ -111,7 +111,7 @@ def boxes_seen(*boxes):
     for x, y, w, h, score in boxes:
         near = np.hypot(xs - x - w / 2, ys - y - h / 2) < 9
         scores[near], sides[:, near] = score, np.array([xs - x, ys - y, x + w - xs, y + h - ys])[:, near]
-    return merge_boxes(cell_votes(scores, sides, STRIDE, 0.2, STAGES.network), 0.2, STAGES.network)
+    return merge_boxes(cell_votes(LevelAnswer(scores, sides), 40 * STRIDE, 0.2, STAGES.network), 0.2, STAGES.network)
 
 
 def test_cells_give_each_fish_once_and_its_tail_never():

@@ -38,6 +38,7 @@ def count(
     ignore: Sequence[Sequence[float]] | None = None,
     line: Sequence[float] | None = None,
     species: Sequence[str] | None = None,
+    clear_only: bool | None = None,
     forget: Paths = (),
     reset: str | Iterable[str] = (),
     jobs: int | None = None,
@@ -80,6 +81,8 @@ def count(
         Count passage over the line x1, y1, x2, y2.
     species
         The species that can occur.
+    clear_only
+        Count a fish only in the frames where it is clear enough for a person to name.
     forget
         Videos or folders to leave out from now on. Their corrections are kept, and return with them.
     reset
@@ -103,6 +106,7 @@ def count(
         "rate": rate,
         "by_folder": by_folder,
         "settle": settle,
+        "clear_only": clear_only,
     }
     given |= {"snapshot_s": snapshot_s, "interval_s": interval_s, "ignore": ignore, "line": line, "species": species}
     to_reset = [reset] if isinstance(reset, str) else list(reset)

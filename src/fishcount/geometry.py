@@ -13,7 +13,7 @@ Picture = NDArray[Any]
 Boxes = NDArray[Any]
 """Rows of x, y, w, h, and perhaps further columns."""
 Detections = NDArray[Any]
-"""Rows of x, y, w, h and a score from 0 to 1."""
+"""Rows of x, y, w, h and a score from 0 to 1, and then clarity if the detector rates it."""
 Embeddings = NDArray[Any]
 """A row of numbers for each crop or track. Fish that look alike have rows that point the same way."""
 Mask = NDArray[np.bool_]

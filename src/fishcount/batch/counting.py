@@ -226,7 +226,13 @@ def _run(
         for video in (video for video in record.videos if video.digest and video.path in now_at):
             known[now_at[video.path]], records[now_at[video.path]] = video, named
     model = Model.load(store.model_path(settings.model))
-    batch = Batch(store, Method(model, settings.detector, settings.parameters, STAGES), settings, known, records, given)
+    method = Method(model, settings.detector, settings.parameters, STAGES)
+    if settings.clear_only and not getattr(method.make_detector(), "rates_clarity", False):
+        raise FishcountError(
+            f"{store.survey}: --clear-only needs a detector that rates clarity, as the default model's does; "
+            "count with --reset model --reset detector, or with --no-clear-only"
+        )
+    batch = Batch(store, method, settings, known, records, given)
     jobs = [_job_for(deployment, batch) for deployment in deployments]
     with closing(DaskPool(workers.scheduler) if workers.scheduler else LocalPool(workers.jobs)) as pool:
         _remember(earlier, settings, store)

@@ -49,7 +49,9 @@ class Job(ABC):
         self._deployment, self._batch, self._store = deployment, batch, batch.store
         self._stats = {path: _stat(path) for path in deployment.videos}
         videos = list(map(Video, deployment.videos))
-        self.record = Record(deployment.name, videos, deployment.sampling, deployment.columns)
+        self.record = Record(
+            deployment.name, videos, deployment.sampling, deployment.columns, clear_only=batch.settings.clear_only
+        )
         """Final once there are no more tasks."""
         self.is_kept = False
         """Whether it keeps an analysis made in another way, as its footage is out of reach."""

@@ -23,6 +23,7 @@ _FIELDS_OF = {
     "ignore": ("ignore",),
     "line": ("line",),
     "species": ("species",),
+    "clear-only": ("clear_only",),
 }
 """Each setting's name on the command line, and the fields that resetting it returns to their defaults."""
 _OTHER_NAMES = {"parameters": "set", "snapshot-s": "snapshot", "interval-s": "interval", "no-settle": "settle"}
@@ -61,6 +62,7 @@ def as_options(settings: Settings) -> dict[str, str]:
         "ignore": " ".join(f"--ignore {numbers(area)}" for area in settings.ignore),
         "line": settings.line and f"--line {numbers(settings.line)}",
         "species": settings.species and f'--species "{", ".join(settings.species)}"',
+        "clear_only": settings.clear_only and "--clear-only",
     }
     return {name: str(option) for name, option in options.items() if option}
 
@@ -82,6 +84,7 @@ def _checked(settings: Settings) -> Settings:
         parameters={name: getattr(detector, name) for name in settings.parameters},
         rate=_checked_rate(settings.rate),
         settle=bool(settings.settle),
+        clear_only=bool(settings.clear_only),
         by_folder=bool(settings.by_folder),
         snapshot_s=settings.snapshot_s and float(settings.snapshot_s),
         interval_s=settings.interval_s and float(settings.interval_s),

@@ -47,6 +47,7 @@ def count(
     ignore: Annotated[tuple[str, ...], Parameter(show_default=False)] = (),
     line: str | None = None,
     species: str | None = None,
+    clear_only: bool | None = None,
     forget: Annotated[tuple[Path, ...], Parameter(show_default=False)] = (),
     reset: Annotated[tuple[str, ...], Parameter(show_default=False)] = (),
 ) -> int:
@@ -86,6 +87,8 @@ def count(
         Count passage over the line X1,Y1,X2,Y2.
     species
         The species that can occur, separated by commas.
+    clear_only
+        Count a fish only in the frames where it is clear enough for a person to name.
     forget
         A video or folder to leave out from now on; its corrections are kept. May be repeated.
     reset
@@ -109,6 +112,7 @@ def count(
             ignore=[_numbers("--ignore", area) for area in ignore] or None,
             line=_numbers("--line", line) if line else None,
             species=None if species is None else [name.strip() for name in species.split(",") if name.strip()],
+            clear_only=clear_only,
             forget=forget,
             reset=reset,
             jobs=jobs,

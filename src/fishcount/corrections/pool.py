@@ -58,7 +58,8 @@ class BoxPool:
         self._taken[owner] = np.concatenate([self._taken.get(owner, rows[:0]), rows])
 
     def move(self, rows: Rows, boxes: Array) -> None:
-        self.boxes["box"][rows], self.has_moved = boxes, True
+        """The model's rating of their clarity goes, as a person has drawn them."""
+        self.boxes["box"][rows], self.boxes["clarity"][rows], self.has_moved = boxes, np.nan, True
 
     def bring(self, owner: int, frame_rows: Rows, boxes: Array) -> None:
         """Add boxes that the model lacks, on a track of their own."""
@@ -67,7 +68,7 @@ class BoxPool:
         if self._count > len(self._room):
             self._room = np.concatenate([self._room, np.zeros(len(boxes) + self._count // 4, _OWNED_BOX)])
         self.boxes["frame_row"][rows], self.boxes["box"][rows], self.boxes["score"][rows] = frame_rows, boxes, 1
-        self.boxes["track"][rows] = len(self.analysis.tracks) + owner
+        self.boxes["track"][rows], self.boxes["clarity"][rows] = len(self.analysis.tracks) + owner, np.nan
         self.give(owner, rows, 1)
 
 

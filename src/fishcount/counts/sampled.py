@@ -1,4 +1,4 @@
-"""Which of a deployment's boxes count: those in its sampling window and outside its ignored areas."""
+"""Which of a deployment's boxes count: those in its sampling window, outside its ignored areas and clear enough."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -11,8 +11,11 @@ from fishcount.corrections.apply import CorrectedTracks
 from fishcount.counts.abundance import fish_per_frame, snapshots
 from fishcount.counts.account import is_within
 from fishcount.geometry import Array, Mask, Rows, centres
-from fishcount.species import NOT_FISH
+from fishcount.species import NOT_FISH, UNIDENTIFIED
 from fishcount.video.settle import DARK, ELSEWHERE, MOVING
+
+CLEAR_ENOUGH = 0.5
+"""The clarity from which a box counts where only clear fish do."""
 
 
 @dataclass(frozen=True)
@@ -44,9 +47,18 @@ class SampledTracks(CorrectedTracks):
 
     @cached_property
     def in_view(self) -> Mask:
-        """For each box: it is in the window, and its centre is in no ignored area."""
+        """For each box: it is in the window, its centre is in no ignored area, and it is not left out as unclear."""
         boxes = self.analysis.boxes
-        return self.in_window[boxes["frame_row"]] & ~self.is_ignored(boxes["box"])
+        in_view = self.in_window[boxes["frame_row"]] & ~self.is_ignored(boxes["box"])
+        return in_view & ~self._is_unclear(in_view) if self.record.clear_only else in_view
+
+    def _is_unclear(self, in_view: Mask) -> Mask:
+        """A fish that a person has named was clear enough somewhere, so it counts in its clearest frame at least."""
+        boxes, bar = self.analysis.boxes, np.full(len(self.species), CLEAR_ENOUGH, np.float32)
+        for track in (track for track in self.marks if self.species[track] != UNIDENTIFIED):
+            own = slice(self.starts[track], self.starts[track + 1])
+            bar[track] = np.fmin(boxes["clarity"][own][in_view[own]].max(initial=0), CLEAR_ENOUGH)
+        return boxes["clarity"] < bar[boxes["track"]]
 
     def is_ignored(self, boxes: Array) -> Mask:
         is_ignored = np.zeros(len(boxes), bool)

@@ -1,6 +1,6 @@
 """The network detector."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,7 +9,7 @@ import numpy as np
 
 from fishcount.detect.motion import Light, Moment, moment_of_still, motion_planes, thumbnail
 from fishcount.detect.settings import NetworkSettings
-from fishcount.detect.votes import cell_votes, merge_boxes
+from fishcount.detect.votes import LevelAnswer, cell_votes, merge_boxes
 from fishcount.errors import FishcountError
 from fishcount.geometry import Array, Detections, Picture, clip, resize, size_within
 from fishcount.runtime import Session, in_threads, session_of
@@ -60,6 +60,10 @@ class Network:
         size, session = self._size_for(moment.frame), session_of(self.strong_weights or self.weights)
         return self._boxes(session, Moment(*(resize(picture, *size) for picture in moment)), moment.frame)
 
+    @property
+    def rates_clarity(self) -> bool:
+        return any(output.name.startswith("clarity") for output in session_of(self.weights).outputs)
+
     def _size_for(self, picture: Picture) -> list[int]:
         return in_whole_strides(np.array(size_within(picture.shape[1], picture.shape[0], self.pixels)))
 
@@ -73,15 +77,10 @@ class Network:
     def _votes(self, session: Session, moment: Moment, light: Light) -> Detections:
         """A network of one level sees only parts of a very large fish, so then it looks at half size too."""
         size = np.array(moment.frame.shape[1::-1])
-        outputs = session.run(_level_outputs(session), {"planes": motion_planes(moment, light)[None]})
-        votes = np.vstack(
-            [
-                cell_votes(scores[0], sides[0], int(size[0]) // scores.shape[2], self.lowest_score, self.settings)
-                for scores, sides in zip(outputs[::2], outputs[1::2], strict=True)
-            ]
-        )
+        levels = _levels(session, motion_planes(moment, light))
+        votes = np.vstack([cell_votes(level, int(size[0]), self.lowest_score, self.settings) for level in levels])
         largest = votes[votes[:, 4] > self.settings.large_score, 2:4].max(initial=0)
-        if len(outputs) > 2 or size.min() < self.settings.smallest_halved or largest < self.settings.large_side:
+        if len(levels) > 1 or size.min() < self.settings.smallest_halved or largest < self.settings.large_side:
             return votes
         half = in_whole_strides(size / 2)
         coarse = self._votes(session, Moment(*(resize(picture, *half) for picture in moment)), light)
@@ -89,9 +88,13 @@ class Network:
         return np.vstack([votes, coarse[coarse[:, 2:4].max(axis=1) > self.settings.large_side]])
 
 
-def _level_outputs(session: Session) -> list[str]:
-    """The names of each level's scores and sides, in turn."""
-    return [output.name for output in session.outputs if output.name.startswith(("scores", "sides"))]
+def _levels(session: Session, planes: Array) -> list[LevelAnswer]:
+    """The network's outputs are named as `scores_8`, by what they hold and their level."""
+    levels: dict[str, dict[str, Array]] = defaultdict(dict)
+    for output, values in zip(session.outputs, session.run(None, {"planes": planes[None]}), strict=True):
+        kind, _, level = output.name.partition("_")
+        levels[level][kind] = values[0]
+    return [LevelAnswer(**maps) for maps in levels.values()]
 
 
 def in_whole_strides(size: Array) -> list[int]:

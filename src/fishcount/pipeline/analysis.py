@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from fishcount.geometry import Array, Embeddings, Rows
+from fishcount.geometry import Array, Detections, Embeddings, Rows
 from fishcount.storage import load_arrays, save_arrays
 
 FRAME = np.dtype([("video", "i4"), ("frame", "i4"), ("time_s", "f8"), ("span_s", "f4")])
 """An analysed frame: its video's place in the deployment, and the seconds of footage that it stands for."""
-BOX = np.dtype([("frame_row", "i4"), ("track", "i4"), ("box", "f4", 4), ("score", "f4")])
-"""`frame_row` is a row of the frames. Boxes are sorted by track, then by time."""
+BOX = np.dtype([("frame_row", "i4"), ("track", "i4"), ("box", "f4", 4), ("score", "f4"), ("clarity", "f4")])
+"""`frame_row` is a row of the frames, and `clarity` NaN if unknown. Boxes are sorted by track, then by time."""
 TRACK = np.dtype([("best_frame_row", "i4"), ("quality", "f4"), ("size", "f4"), ("crops", "i4"), ("portrait", "i4", 2)])
 """Of the track's best crop: its frame, worth and side in pixels, and the chunk and row that hold its picture."""
 GIVEN = np.dtype([("frame", "i8"), ("track", "i8"), ("box", "f4", 4), ("score", "f4")])
@@ -33,8 +33,11 @@ class Analysis:
     @classmethod
     def load(cls, path: Path) -> "Analysis":
         saved = load_arrays(path, "frames", "boxes", "tracks", "embeddings")
-        # Columns go by their place, as survey format 1 had other names for them.
-        return cls(saved["frames"], saved["boxes"].view(BOX), saved["tracks"].view(TRACK), saved["embeddings"])
+        # Columns go by their place, as survey format 1 had other names for them, and no clarity.
+        if (boxes := saved["boxes"]).dtype != BOX:
+            frame_row, track, box, score = (boxes[name] for name in boxes.dtype.names)
+            boxes = box_rows(frame_row, track, np.column_stack([box, score]))
+        return cls(saved["frames"], boxes, saved["tracks"].view(TRACK), saved["embeddings"])
 
     def track_starts(self) -> Rows:
         """The row of each track's first box, and then the number of boxes."""
@@ -45,10 +48,11 @@ class Analysis:
         return slice(bisect_left(self.frames["video"], video), bisect_right(self.frames["video"], video))
 
 
-def box_rows(frame_row: Array | int, track: Array | int, found: Array) -> Array:
-    """Rows of x, y, w, h, score as BOX."""
+def box_rows(frame_row: Array | int, track: Array | int, found: Detections, scale: Array | float = 1) -> Array:
+    """Detections as BOX. `scale` multiplies their x, y, w and h."""
     rows = np.zeros(len(found), BOX)
-    rows["frame_row"], rows["track"], rows["box"], rows["score"] = frame_row, track, found[:, :4], found[:, 4]
+    rows["frame_row"], rows["track"], rows["box"], rows["score"] = frame_row, track, found[:, :4] * scale, found[:, 4]
+    rows["clarity"] = found[:, 5] if found.shape[1] > 5 else np.nan
     return rows
 
 

@@ -111,7 +111,8 @@ def _linked(pieces: Analysis, is_apart: Mask, times: Array, settings: LinkSettin
 def _tidied(boxes: Array, times: Array, settings: TidySettings) -> Array:
     tidy = [np.zeros(0, BOX)]
     for rows in np.split(boxes, np.flatnonzero(np.diff(boxes["track"])) + 1) if len(boxes) else []:
-        frame_row, found = tidy_track(rows["frame_row"], np.column_stack([rows["box"], rows["score"]]), times, settings)
+        found = np.column_stack([rows["box"], rows["score"], rows["clarity"]])
+        frame_row, found = tidy_track(rows["frame_row"], found, times, settings)
         tidy.append(box_rows(frame_row, rows["track"][0], found))
     boxes = np.concatenate(tidy)
     return boxes[~is_double(boxes["track"], boxes["frame_row"], boxes["box"], boxes["score"], settings)]

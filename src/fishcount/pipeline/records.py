@@ -76,6 +76,8 @@ class Record:
     """Where several places compete, the start and end of the camera's stay at each."""
     left_out: Sequence[LeftOut] = ()
     is_unsuccessful: bool = False
+    clear_only: bool = False
+    """A fish counts only in the frames where it is clear enough for a person to name."""
 
     @property
     def duration_s(self) -> float:

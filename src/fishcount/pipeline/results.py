@@ -23,13 +23,13 @@ class ChunkResults:
     def add(self, frame_row: int, picture: Picture, found: Detections, pieces: Rows, scale: Array) -> None:
         """`pieces` of track are those of the boxes found. `scale` takes x, y, w and h to the footage's own pixels."""
         if len(found):
-            self._boxes.append(box_rows(frame_row, pieces, found * (*scale, 1)))
+            self._boxes.append(box_rows(frame_row, pieces, found, scale))
             if picture.size:
                 self.crops.offer(picture, frame_row, pieces, found)
 
     def add_faint(self, frame_row: int, found: Detections, scale: Array) -> None:
         """Boxes that do not count, and are kept only to score the detector."""
-        self._faint.append(box_rows(frame_row, -1, found * (*scale, 1)))
+        self._faint.append(box_rows(frame_row, -1, found, scale))
 
     def add_thumbnail(self, frame_row: int, picture: Picture) -> None:
         thumbnail = grey_thumbnail(picture)

@@ -51,6 +51,7 @@ class Settings:
     line: Sequence[float] = ()
     species: Sequence[str] = ()
     interval_s: float | None = None
+    clear_only: bool = False
     labels: str | None = None
     """Where the boxes came from, if they were given rather than found."""
 

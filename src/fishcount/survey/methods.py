@@ -84,6 +84,8 @@ def _measures(counted: Sequence[Record]) -> Iterator[str]:
     yield "MaxN was the most fish of a species in one frame of a deployment."
     if frames:
         yield f"MeanCount was their mean number over {frames}."
+    if any(record.clear_only for record in counted):
+        yield "A fish counted only in the frames where the software rated it clear enough for a person to name."
     if lines := sum(record.shows_passage for record in counted):
         yield f"Passage was counted{where(lines)} as the crossings of a line by tracked fish, in each direction."
     if ignoring := sum(bool(one.ignore) for one in samplings):

@@ -50,7 +50,7 @@ BOXES = pl.Schema(
     {"video": pl.String, "frame": pl.Int64, "time_s": pl.Float64, "track": pl.Int64}
     | dict.fromkeys(("x", "y", "w", "h", "score"), pl.Float64)
     | {"species": pl.String, "likely_species": pl.String, "species_score": pl.Float64}
-    | {"deployment": pl.String, "checked": pl.Boolean}
+    | {"deployment": pl.String, "checked": pl.Boolean, "clarity": pl.Float64}
 )
 
 
@@ -176,5 +176,6 @@ def box_table(corrected: SampledTracks, rows: Array, first_track: int) -> pl.Dat
         "species_score": corrected.species_score.round(4)[track],
         "deployment": pl.repeat(corrected.record.name, len(boxes), eager=True),
         "checked": corrected.checked[track],
+        "clarity": pl.Series(boxes["clarity"].astype(float).round(3), nan_to_null=True),
     }
     return pl.DataFrame(columns, schema=BOXES)

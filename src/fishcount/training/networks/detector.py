@@ -12,6 +12,8 @@ from fishcount.training.networks.backbones import backbone_stages
 
 PLANE_SCALE = 1 / 40
 _STAGE_STRIDES = (4, 8, 16, 32)
+_CLARITY = 5
+"""Its place among a head's answers."""
 Pyramid = dict[int, Tensor]
 """The features at each stride."""
 
@@ -93,6 +95,10 @@ class DetectorNetwork(nn.Module):
     def levels(self, pyramid: Pyramid) -> list[Level]:
         return [self.heads[str(stride)](pyramid[stride]) for stride in self.shape.strides]
 
+    @property
+    def has_learned_clarity(self) -> bool:
+        return any(head.answer.weight[_CLARITY].any() for head in self.modules() if isinstance(head, _BoxHead))
+
     @torch.no_grad()
     def _stage_channels(self) -> list[int]:
         features, channels = torch.zeros(1, PLANES, 64, 64), []
@@ -114,6 +120,7 @@ class _BoxHead(nn.Module):
         self.unit = _unit(width, width, 3)
         self.answer = nn.Conv2d(width, 6, 1)
         nn.init.normal_(self.answer.weight, std=0.01)
+        nn.init.zeros_(self.answer.weight[_CLARITY])
         # At first hardly any cell sees a fish, and each box is a few cells wide.
         self.answer.bias = nn.Parameter(torch.tensor([-4.5, 1, 1, 1, 1, 0]))
 
@@ -121,7 +128,7 @@ class _BoxHead(nn.Module):
         features = self.unit(features)
         with torch.autocast(features.device.type, enabled=False):
             answer = self.answer(features.float())
-            return Level(answer[:, 0], self.stride * (answer[:, 1:5].clamp(max=5).exp() - 1), answer[:, 5])
+            return Level(answer[:, 0], self.stride * (answer[:, 1:5].clamp(max=5).exp() - 1), answer[:, _CLARITY])
 
 
 def _unit(inputs: int, outputs: int, kernel: int, dilation: int = 1) -> nn.Module:

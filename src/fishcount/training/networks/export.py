@@ -27,17 +27,20 @@ class _Outputs(nn.Module):
     def __init__(self, net: DetectorNetwork) -> None:
         super().__init__()
         self.net = net
+        self.kinds = ("scores", "sides", "clarity") if net.has_learned_clarity else ("scores", "sides")
 
     def forward(self, features: Tensor) -> list[Tensor]:
         levels = self.net.levels(self.net.pyramid(features))
-        return [output for fish, sides, clarity in levels for output in (fish.sigmoid(), sides, clarity.sigmoid())]
+        answers = ((fish.sigmoid(), sides, clarity.sigmoid()) for fish, sides, clarity in levels)
+        return [output for answer in answers for output in answer[: len(self.kinds)]]
 
 
 def detector_onnx(net: DetectorNetwork, samples: Iterable[Array]) -> bytes:
     """`samples` are batches of motion planes, on which the range of each layer's values is measured."""
     free = {0: "batch", 2: "height", 3: "width"}
-    outputs = [f"{name}_{stride}" for stride in net.shape.strides for name in ("scores", "sides", "clarity")]
-    graph = _traced(_Outputs(net), torch.zeros(1, PLANES, 64, 96), "features", free, outputs)
+    exported = _Outputs(net)
+    outputs = [f"{kind}_{stride}" for stride in net.shape.strides for kind in exported.kinds]
+    graph = _traced(exported, torch.zeros(1, PLANES, 64, 96), "features", free, outputs)
     features = ((batch.transpose(0, 3, 1, 2).astype(np.float32) - 128) * np.float32(PLANE_SCALE) for batch in samples)
     as_stored = {"features": [{"scale": np.array(PLANE_SCALE, np.float32), "zero_point": np.array(128, np.uint8)}]}
     # The layers that give the answers stay exact, or boxes would move in visible steps.

@@ -1,4 +1,4 @@
-"""Memory against a video's length and for many stills, and the tables of a very large survey.
+"""Memory against a video's length and for many stills, the tables of a very large survey, and labels.
 
 python benchmarks/scale.py [--only PART ...]
 """
@@ -9,7 +9,9 @@ from datetime import datetime, timedelta
 
 import inputs
 import numpy as np
+import polars as pl
 from common import cost_of, parser_for, show
+from review_speed import plant
 from speed import count
 
 from fishcount.demo.clip import CAST
@@ -80,7 +82,22 @@ def tables(given: argparse.Namespace) -> None:
     shutil.rmtree(folder)
 
 
-PARTS = {part.__name__: part for part in (memory, stills, tables)}
+def labels(given: argparse.Namespace) -> None:
+    """An hour's boxes go out, and come back with a tenth of the tracks renamed, a tenth moved and a tenth deleted."""
+    clip, edit = min((given.data / "lifeclef2015" / "test_set" / "videos").iterdir()), pl.col("track") % 10
+    for tracks in (400, 4000):
+        shutil.rmtree(folder := given.work / "labels", ignore_errors=True)
+        folder.mkdir(parents=True)
+        boxes, table = plant(folder, clip, 1, tracks, 1).boxes, given.work / "edited.csv"
+        costs = {"export": cost_of("export", folder, "--format", "viame", "-o", folder / "viame")}
+        renamed = pl.when(edit == 1).then(pl.lit("Gadus morhua")).otherwise("species")
+        boxes.filter(edit != 0).with_columns(species=renamed, x=pl.col("x") + 4 * (edit == 2)).write_csv(table)
+        costs |= {command: cost_of(command, folder, "--labels", table) for command in ("evaluate", "correct")}
+        for command, cost in costs.items():
+            show(f"{command} of {len(boxes):,} boxes", f"{cost.seconds:.1f} s, {cost.megabytes:.0f} MB")
+
+
+PARTS = {part.__name__: part for part in (memory, stills, tables, labels)}
 
 if __name__ == "__main__":
     arguments = parser_for(__doc__, PARTS).parse_args()

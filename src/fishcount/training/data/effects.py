@@ -1,5 +1,7 @@
 """What is done to a patch so that it stands for more footage: motion, bars, distractions, other water and cameras."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -31,9 +33,9 @@ def add_motion(moment: Moment, boxes: Array, hovers: bool, rng: np.random.Genera
             overlay(picture, sprite, *np.round((left, top) + shift).astype(int))
 
 
-def add_bars(moment: Moment, fish: Array, rng: np.random.Generator) -> Array:
+def add_bars(pictures: Sequence[Picture], fish: Array, rng: np.random.Generator) -> Array:
     """Put a rig's bars or ropes in front of a fish. Returns the mask of what they hide."""
-    height, width = moment.frame.shape[:2]
+    height, width = pictures[0].shape[:2]
     hidden = np.zeros((height, width), np.uint8)
     angle = rng.normal(0, 0.15) if rng.random() < 0.75 else rng.uniform(0, np.pi)
     along, thickness = np.array([np.sin(angle), np.cos(angle)]), max(2, int(fish[2:].max() * rng.uniform(0.04, 0.2)))
@@ -43,10 +45,10 @@ def add_bars(moment: Moment, fish: Array, rng: np.random.Generator) -> Array:
         start, end = ((through + side * along * (width + height)).astype(int).tolist() for side in (-1, 1))
         cv2.line(hidden, start, end, 255, thickness)
     shading = cv2.resize(rng.normal(1, 0.2, (4, 12)).astype(np.float32), (width, height))
-    colour = np.array(cv2.mean(moment.frame)[:3], np.float32) * log_uniform(rng, 0.15, 1.8)
+    colour = np.array(cv2.mean(pictures[0])[:3], np.float32) * log_uniform(rng, 0.15, 1.8)
     paint: Picture = np.clip(shading[..., None] * colour, 0, 255).astype(np.uint8)
     bars = np.dstack([paint, cv2.GaussianBlur(hidden, (0, 0), rng.uniform(0.5, 2))])
-    for picture in moment:
+    for picture in pictures:
         overlay(picture, bars, 0, 0)
     return hidden
 

@@ -34,7 +34,7 @@ class FishPaster:
         for _ in range(count):
             place = middle + rng.uniform(-0.45, 0.45, 2) * length * np.sqrt(count - 1)
             water = np.mean([cv2.mean(moment.frame)[:3], moment.frame[int(middle[1]), int(middle[0])]], axis=0)
-            sprite, box = _sprite(group[rng.integers(len(group))], length * log_uniform(rng, 0.8, 1.2), water, rng)
+            sprite, box = sprite_of(group[rng.integers(len(group))], length * log_uniform(rng, 0.8, 1.2), water, rng)
             corner = (place - np.array(sprite.shape[1::-1]) / 2).astype(int)
             box, others = box + (*corner, 0, 0), np.vstack([taken, boxes])
             if (np.abs(centres(others) - place) < 0.45 * np.maximum(others[:, 2:], box[2:])).all(axis=1).any():
@@ -51,7 +51,7 @@ class FishPaster:
         return boxes
 
 
-def _sprite(fish: Specimen, length: float, water: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+def sprite_of(fish: Specimen, length: float, water: Array, rng: np.random.Generator) -> tuple[Array, Array]:
     """The fish as RGBA in water of this colour, and its box within that picture."""
     assert fish.outline is not None and fish.water is not None
     # The fish keeps its contrast with the water, less whatever distance takes from it.

@@ -20,9 +20,7 @@ def tracks_of(*fish, looks=None):
         present = [number for number, one in enumerate(fish) if frame_row in one]
         found = np.array([(*fish[number][frame_row], 40, 20, 0.8) for number in present]).reshape(-1, 5)
         pieces, _ = tracker.step(frame_row / RATE, found, np.zeros((len(found), 3)))
-        rows += [
-            (piece, frame_row, number, *box[:4]) for piece, number, box in zip(pieces, present, found, strict=True)
-        ]
+        rows += [(piece, frame_row, number, *box) for piece, number, box in zip(pieces, present, found, strict=True)]
     rows = np.array(sorted(rows))
     piece, frame_row, owner = rows[:, :3].astype(int).T
     embeddings = np.zeros((tracker.pieces, 2))
@@ -52,6 +50,15 @@ def test_a_fish_that_stops_and_darts_off_is_one_track():
 @given(st.integers(1, 7))
 def test_a_short_occlusion_does_not_break_a_track(hidden):
     assert tracks_of(swimming([*range(8), *range(8 + hidden, 25)], 0, 50, 15)) == [{0}]
+
+
+@given(st.integers(-1, 2), st.integers(-1, 2), st.integers(2, 6))
+def test_a_gap_that_another_piece_fills_is_not_jumped(first_step, second_step, length):
+    middle = range(9 + first_step, 11 + first_step + length)
+    spans = [range(10), middle, range(middle[-1] + second_step, 30)]
+    piece, frame_row = np.array([(number, frame) for number, span in enumerate(spans) for frame in span]).T
+    boxes = np.column_stack([15 * frame_row, 50 + 9 * (piece == 1), np.tile((90, 40, 0.8), (len(piece), 1))])
+    assert link_pieces(piece, frame_row, np.arange(30) / RATE, boxes, np.ones((3, 2)), STAGES.link).tolist() == [0] * 3
 
 
 def test_a_fish_of_other_looks_does_not_take_over_a_track():

@@ -1,6 +1,7 @@
 """Joining a deployment's chunks into one table of tracks, on one clock."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -44,10 +45,11 @@ def assemble(parts: Sequence[Part], videos: Sequence[Video], keep_all: bool, sta
         video = pieces.frames["video"][pieces.tracks["best_frame_row"]]
         track_of: Array = np.unique(video.astype(np.int64) << 32 | more["labelled"], return_inverse=True)[1]
     else:
-        track_of = _linked(pieces, more["is_apart"], times, stages.link)
+        link = replace(stages.link, hand_over_s=0) if keep_all else stages.link
+        track_of = _linked(pieces, more["is_apart"], times, link)
     boxes, is_final = pieces.boxes, more["is_apart"][pieces.boxes["track"]] | keep_all
     boxes["track"] = track_of[boxes["track"]]
-    boxes = by_track(np.concatenate([boxes[is_final], _tidied(by_track(boxes[~is_final]), times, stages.tidy)]))
+    boxes = by_track(np.concatenate([boxes[is_final], _tidied(_one_a_frame(boxes[~is_final]), times, stages.tidy)]))
     kept = np.unique(boxes["track"])
     boxes["track"] = np.searchsorted(kept, boxes["track"])
     Analysis(pieces.frames, boxes, *_merged(pieces, track_of, kept)).save(
@@ -104,8 +106,16 @@ def _linked(pieces: Analysis, is_apart: Mask, times: Array, settings: LinkSettin
     followed, boxes = np.flatnonzero(~is_apart), pieces.boxes[~is_apart[pieces.boxes["track"]]]
     piece, embeddings = followed.searchsorted(boxes["track"]), pieces.embeddings[followed]
     track_of = len(followed) + np.arange(len(is_apart))
-    track_of[followed] = link_pieces(piece, boxes["frame_row"], times, boxes["box"], embeddings, settings)
+    # Given boxes may have no score.
+    found = np.column_stack([boxes["box"], np.nan_to_num(boxes["score"])])
+    track_of[followed] = link_pieces(piece, boxes["frame_row"], times, found, embeddings, settings)
     return track_of
+
+
+def _one_a_frame(boxes: Array) -> Array:
+    """Sorted by track and time. Where one piece of a track hands over to the next, the surer box stays."""
+    boxes = boxes[np.lexsort((-boxes["score"], boxes["frame_row"], boxes["track"]))]
+    return boxes[(np.diff(boxes["track"], prepend=-1) != 0) | (np.diff(boxes["frame_row"], prepend=-1) != 0)]
 
 
 def _tidied(boxes: Array, times: Array, settings: TidySettings) -> Array:

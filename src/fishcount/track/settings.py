@@ -30,6 +30,10 @@ class LinkSettings:
     """Two pieces of track are joined if their costs add up to less than one."""
 
     longest_gap_s: float = 2.0
+    hand_over_s: float = 0.35
+    """For how long two pieces of one fish may run side by side..."""
+    hand_over_area: float = 0.6
+    """...if this share of the smaller box lies in the larger."""
     inwards_s: float = 0.7
     """How far into a piece its fish's speed and size are measured."""
     reach: float = 1.5

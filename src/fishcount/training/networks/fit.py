@@ -49,7 +49,6 @@ def fit(
     """
     device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
     torch.set_flush_denormal(True)
-    torch.backends.cudnn.benchmark = True
     net = net.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     average = copy.deepcopy(net).requires_grad_(False)
     optimiser = torch.optim.AdamW(_parameter_groups(net, paces), betas=(0.9, 0.99), fused=True)

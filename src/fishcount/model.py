@@ -30,7 +30,7 @@ class Model:
     """The SHA-256 of each of its files."""
 
     @classmethod
-    def load(cls, path: Path | str | None = None) -> "Model":
+    def load(cls, path: Path | str | None = None) -> Model:
         """Open a model's folder, or the model that ships with fishcount."""
         folder = DEFAULT_MODEL if path is None else Path(path).absolute()
         about = read_manifest(folder, "model", FORMAT_VERSION)
@@ -45,7 +45,7 @@ class Model:
             raise FishcountError(f"{folder}: the model is incomplete ({error})") from error
 
     @classmethod
-    def save(cls, path: Path, method: str, head: Head, files: Mapping[str, bytes], made: dict[str, Any]) -> "Model":
+    def save(cls, path: Path, method: str, head: Head, files: Mapping[str, bytes], made: dict[str, Any]) -> Model:
         """Write a model into a new folder or over an earlier model. `files` are all but the head, by name."""
         check_model_folder(path)
         for name in {DETECTOR, STRONG_DETECTOR} - files.keys():

@@ -5,9 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Generic, TypeVar
 
-Item = TypeVar("Item")
 PathLike = str | os.PathLike[str]
 
 
@@ -24,7 +22,7 @@ def path_parts(path: str) -> list[str]:
     return [part for part in re.split(r"[/\\]", path) if part not in ("", ".", "..")]
 
 
-class Endings(Generic[Item]):
+class Endings[Item]:
     """Finds the items whose paths end most like a given one. Paths are given as their parts."""
 
     def __init__(self, paths: Iterable[tuple[Item, Sequence[str]]]) -> None:

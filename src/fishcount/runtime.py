@@ -7,12 +7,10 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache
 from pathlib import Path
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any
 
 import onnxruntime
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 _DIRECT_ML = "DmlExecutionProvider"
 _ACCELERATORS = ("CUDAExecutionProvider", "MIGraphXExecutionProvider", _DIRECT_ML)
 _threads = 1
@@ -24,7 +22,7 @@ def use_threads(count: int) -> None:
     _threads = count
 
 
-def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def in_threads[Item, Result](function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map`, a few items ahead. A frame to a thread scales far better than a small network's layers over threads."""
     if _threads == 1:
         yield from map(function, items)

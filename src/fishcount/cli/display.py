@@ -61,7 +61,7 @@ def progress_bar() -> Iterator[Callable[[float], None]]:
         yield show
 
 
-def summarise(survey: "Survey") -> int:
+def summarise(survey: Survey) -> int:
     """Show the species found and whatever went wrong. Returns the exit status."""
     from fishcount.survey.summary import extent_line, found_species, passage_totals
 

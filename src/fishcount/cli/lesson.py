@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from fishcount.model import Model
 
 
-def show_lesson(model: "Model") -> None:
+def show_lesson(model: Model) -> None:
     if (lesson := model.made.get("lesson")) and "individuals" in lesson:
         rows: list[tuple] = [
             (name, row["examples"], row["individuals"], outcome_text(row), "needs more examples" * row["needs_more"])

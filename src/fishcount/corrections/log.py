@@ -24,7 +24,7 @@ class Log:
     actions: tuple[Action, ...] = ()
     unreadable: tuple[Unplaced, ...] = ()
 
-    def updated(self, content: bytes) -> "Log":
+    def updated(self, content: bytes) -> Log:
         """The log with this content. If lines were only added, just those are read."""
         earlier = self if content.startswith(self.content + b"\n") or content == self.content else Log()
         actions, unreadable = list(earlier.actions), list(earlier.unreadable)

@@ -101,7 +101,7 @@ class Matcher:
             may_be = is_nearest[own] | (is_free[own] & ~is_shown[own]) | is_bridged
             for stretch in (own[run] for run in runs(may_be)):
                 on = stretch[is_on[stretch]]
-                if 2 * len(on) < max(is_shown[stretch].sum(), 1):
+                if 2 * len(on) < max(int(is_shown[stretch].sum()), 1):
                     continue
                 only_crosses = 2 * len(on) < is_shown[own].sum() and np.ptp(times[on]) < _LONGER_THAN_CROSSING_S
                 only_crosses &= placed.mark.others is None or fit[on].mean() < _CLOSE_FIT

@@ -63,7 +63,7 @@ class Path:
     """How far off the frame is that stands in for the marked ones, if none of those is analysed."""
 
     @classmethod
-    def of(cls, mark: Mark, analysis: Analysis, video: int, frame_s: float) -> "Path | None":
+    def of(cls, mark: Mark, analysis: Analysis, video: int, frame_s: float) -> Path | None:
         """None if no frame near it is analysed."""
         own = analysis.frame_rows_of(video)
         analysed, marked = analysis.frames["frame"][own], np.array([anchor[0] for anchor in mark.boxes], int)

@@ -63,7 +63,7 @@ def crossings_of(corrected: SampledTracks) -> list[Crossing]:
         tracks,
     )
     columns += (corrected.species[tracks], directions, _are_confirmed(corrected, boxes[rows]), boxes["frame_row"][rows])
-    return sorted(map(Crossing, *(column.tolist() for column in columns)))
+    return sorted(map(Crossing, *(column.tolist() for column in columns), strict=True))
 
 
 def _are_confirmed(corrected: SampledTracks, crossed: Array) -> Mask:

@@ -23,7 +23,7 @@ class SampledTracks(CorrectedTracks):
     """A deployment as it is counted."""
 
     @classmethod
-    def of(cls, corrected: CorrectedTracks) -> "SampledTracks":
+    def of(cls, corrected: CorrectedTracks) -> SampledTracks:
         return cls(*(getattr(corrected, field.name) for field in fields(corrected)))
 
     @cached_property

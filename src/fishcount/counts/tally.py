@@ -84,7 +84,7 @@ class Progress(NamedTuple):
     crossings_checked: int
 
     @classmethod
-    def of(cls, tallies: Collection[Tally]) -> "Progress":
+    def of(cls, tallies: Collection[Tally]) -> Progress:
         rows = [one.counts[name] for one in tallies for name in one.species]
         max_ns = [row["max_n_checked"] for row in rows if row["max_n"]]
         crossings = [crossing.checked for one in tallies for crossing in one.crossings]

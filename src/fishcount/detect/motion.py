@@ -26,7 +26,7 @@ class Moment(NamedTuple):
     before: Picture
     after: Picture
 
-    def thumbnails(self) -> "Moment":
+    def thumbnails(self) -> Moment:
         return Moment(*map(thumbnail, self))
 
 
@@ -57,7 +57,7 @@ class Light:
     gains: Array
 
     @classmethod
-    def of(cls, thumbnails: Moment) -> "Light":
+    def of(cls, thumbnails: Moment) -> Light:
         pixels = np.array(thumbnails, np.float32).reshape(4, -1, 3)
         mean = pixels[0].mean(axis=0)
         brightness = pixels @ np.ones(3, np.float32) + 12

@@ -4,14 +4,13 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import TypeAlias
 
 from lxml import etree
 
 from fishcount.errors import FormatError
 from fishcount.formats.text import read_text
 
-Element: TypeAlias = etree._Element
+type Element = etree._Element
 
 
 def root_of(text: str) -> str | None:

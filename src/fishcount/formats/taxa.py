@@ -33,7 +33,7 @@ class Taxon(NamedTuple):
     scientific_name_id: str = ""
 
     @classmethod
-    def of(cls, family: str | None, genus: str | None, epithet: str | None) -> "Taxon":
+    def of(cls, family: str | None, genus: str | None, epithet: str | None) -> Taxon:
         """From the three columns of a lab's table, in which the last may hold the genus too."""
         parts = (" ".join((part or "").split()) for part in (family, genus, epithet))
         family, genus, epithet = ("" if part.casefold() in _UNKNOWN else part for part in parts)
@@ -41,7 +41,7 @@ class Taxon(NamedTuple):
         return cls(family, genus, re.sub(r"(?i)^(spp?)\.\s*", r"\1", epithet))
 
     @classmethod
-    def in_name(cls, name: str) -> "Taxon | None":
+    def in_name(cls, name: str) -> Taxon | None:
         """What a name such as `Balistes capriscus`, `Chromis sp.` or `Labridae` says of itself."""
         if not (match := _SCIENTIFIC.fullmatch(" ".join(name.replace("_", " ").split()))):
             return None

@@ -1,7 +1,5 @@
 """Naming fish. An identifier turns crops into embeddings; a head turns a track's mean embedding into a species."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path

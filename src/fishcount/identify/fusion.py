@@ -117,7 +117,7 @@ class Fusion:
         return {FILE: buffer.getvalue()}
 
     @classmethod
-    def load(cls, model: Path) -> "Fusion":
+    def load(cls, model: Path) -> Fusion:
         with np.load(model / FILE) as saved:
 
             def read(name: str) -> Svm:

@@ -46,7 +46,7 @@ class Head:
         verdict = Verdict(likely, score, fish, score >= self.naming_score, np.zeros(len(score), bool))
         return self.lesson.over(verdict, embeddings, possible) if self.lesson else verdict
 
-    def renamed(self, rename: Callable[[str], str]) -> "Head":
+    def renamed(self, rename: Callable[[str], str]) -> Head:
         return replace(
             self, classes=tuple(map(rename, self.classes)), lesson=self.lesson and self.lesson.renamed(rename)
         )
@@ -57,7 +57,7 @@ class Head:
         save_arrays(path, **own, **{_OF_LESSON + name: array for name, array in taught.items()})
 
     @classmethod
-    def load(cls, path: Path) -> "Head":
+    def load(cls, path: Path) -> Head:
         saved = load_arrays(path)
         taught = {name.removeprefix(_OF_LESSON): saved.pop(name) for name in list(saved) if name.startswith(_OF_LESSON)}
         return cls(tuple(saved.pop("classes").tolist()), **saved, lesson=Lesson.of_arrays(taught) if taught else None)

@@ -29,10 +29,10 @@ class Examples:
     """The digest of its video, if it comes from a survey."""
 
     @classmethod
-    def joined(cls, parts: Sequence["Examples"]) -> "Examples":
+    def joined(cls, parts: Sequence[Examples]) -> Examples:
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
-    def __getitem__(self, rows: Array) -> "Examples":
+    def __getitem__(self, rows: Array) -> Examples:
         return Examples(*(getattr(self, field.name)[rows] for field in fields(self)))
 
     def individuals(self) -> Array:
@@ -97,7 +97,7 @@ class Lesson:
             is_claimed,
         )
 
-    def renamed(self, rename: Callable[[str], str]) -> "Lesson":
+    def renamed(self, rename: Callable[[str], str]) -> Lesson:
         examples = replace(self.examples, species=np.array(list(map(rename, self.examples.species.tolist()))))
         return replace(self, classes=np.array(list(map(rename, self.classes.tolist()))), examples=examples)
 
@@ -106,6 +106,6 @@ class Lesson:
         return own | vars(self.examples) | {"embeddings": self.examples.embeddings.astype(np.float16)}
 
     @classmethod
-    def of_arrays(cls, arrays: dict[str, Any]) -> "Lesson":
+    def of_arrays(cls, arrays: dict[str, Any]) -> Lesson:
         examples = Examples(*(arrays.pop(field.name) for field in fields(Examples)))
         return cls(**arrays, examples=examples)

@@ -21,7 +21,7 @@ class NetworkIdentifier:
     crop_margin: ClassVar[float] = CROP_MARGIN
 
     @classmethod
-    def load(cls, model: Path) -> "NetworkIdentifier":
+    def load(cls, model: Path) -> NetworkIdentifier:
         return cls(model / NETWORK_FILE)
 
     def embed(self, crops: Sequence[Picture]) -> Array:

@@ -31,7 +31,7 @@ class Analysis:
         save_arrays(path, **vars(self), **more)
 
     @classmethod
-    def load(cls, path: Path) -> "Analysis":
+    def load(cls, path: Path) -> Analysis:
         saved = load_arrays(path, "frames", "boxes", "tracks", "embeddings")
         # Columns go by their place, as survey format 1 had other names for them, and no clarity.
         if (boxes := saved["boxes"]).dtype != BOX:

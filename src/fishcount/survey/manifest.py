@@ -78,7 +78,7 @@ class Manifest:
     """The files among the inputs that were not counted, each with the reason."""
 
     @classmethod
-    def read(cls, survey: Path) -> "Manifest":
+    def read(cls, survey: Path) -> Manifest:
         try:
             return _read(survey)
         except FishcountError as error:

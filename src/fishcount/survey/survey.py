@@ -64,7 +64,7 @@ class Survey:
         records: Sequence[Record],
         notes: Sequence[str] = (),
         passed_over: Mapping[str, str] | None = None,
-    ) -> "Survey":
+    ) -> Survey:
         """Make these the survey's results."""
         Manifest(version("fishcount"), str(path), settings, None, list(notes), list(records), passed_over or {}).write(
             path
@@ -84,7 +84,7 @@ class Survey:
             self._models[name] = with_renamed_species(Model.load(self.store.model_path(name)), self.renamings)
         return self._models[name]
 
-    def renamed_by(self, model: Model, is_taught: bool = True) -> "Survey":
+    def renamed_by(self, model: Model, is_taught: bool = True) -> Survey:
         """Let a model that was taught on this survey's embeddings name its unchecked tracks from now on."""
         with self.store.running():
             now = Survey(self.path)

@@ -61,7 +61,7 @@ def scene_fingerprint(picture: Picture) -> Array:
     edges = (level - cv2.GaussianBlur(level, (0, 0), 2))[2:-3].ravel()
     # Capping the edges keeps one large fish from outweighing the scene.
     edges = np.tanh(edges / (np.abs(edges).mean() + 1e-3))
-    edges -= edges.mean()
+    edges = edges - edges.mean()
     return edges / (np.linalg.norm(edges) + 1e-6)
 
 

@@ -69,7 +69,7 @@ class Timeline:
                 filmed[frame] = around
         return filmed
 
-    def on_interval(self, interval_s: float | None) -> "Timeline":
+    def on_interval(self, interval_s: float | None) -> Timeline:
         """On its true clock, if the time between its frames is given."""
         return replace(self, times=np.arange(len(self.times)) * interval_s) if interval_s else self
 

@@ -17,7 +17,7 @@ class View(NamedTuple):
     """Anticlockwise."""
 
     @classmethod
-    def of(cls, width: int, height: int, pixel_shape: float, display_matrix: Array | None) -> "View":
+    def of(cls, width: int, height: int, pixel_shape: float, display_matrix: Array | None) -> View:
         """`display_matrix` is FFmpeg's: a row of x, y, 1 times it gives a pixel's place on screen."""
         stretched = max(round(width * pixel_shape), 1)
         if display_matrix is None:

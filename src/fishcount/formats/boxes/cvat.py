@@ -85,7 +85,7 @@ class _Document:
             if name in _AREAS and owner is not None:
                 try:
                     corners = _AREAS[name](element)
-                except (KeyError, ValueError):
+                except KeyError, ValueError:
                     raise FormatError(f"{self.path}: line {line}: the {name} lacks a number that places it") from None
                 label = element.get("label") or owner.get("label")
                 if name_of(owner) == "image":

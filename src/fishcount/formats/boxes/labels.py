@@ -43,7 +43,7 @@ class Labels:
     """The labellers skipped fish that they could not name, so an unlabelled patch may hold one."""
     coverage: Mapping[str, Coverage] = field(default_factory=dict)
     """Of the videos of which only some frames were looked at."""
-    otherwise: Callable[[], "Labels | None"] = lambda: None
+    otherwise: Callable[[], Labels | None] = lambda: None
     """Another reading of the same file, for when this one fits no video."""
     origins: Sequence[tuple[str, Path]] = ()
     """In labels joined from many files, each video with a file that has boxes for it."""
@@ -51,7 +51,7 @@ class Labels:
     @classmethod
     def of(
         cls, source: Path, boxes: pl.DataFrame, videos: Iterable[str] = (), place: str = "line {}", **kind: Any
-    ) -> "Labels":
+    ) -> Labels:
         """Check boxes and bring them to SCHEMA; columns that a format lacks become null.
 
         A LINE column numbers each box's `place` in the file, for messages.
@@ -77,12 +77,12 @@ class Labels:
     @classmethod
     def of_one_video(
         cls, source: Path, boxes: pl.DataFrame, name: str, coverage: Coverage | None = None, **kind: Any
-    ) -> "Labels":
+    ) -> Labels:
         covered = {} if coverage is None else {name: coverage}
         return cls.of(source, boxes.with_columns(video=pl.lit(name)), [name], coverage=covered, **kind)
 
     @classmethod
-    def join(cls, source: Path, parts: Sequence["Labels"]) -> "Labels":
+    def join(cls, source: Path, parts: Sequence[Labels]) -> Labels:
         if len(parts) == 1:
             return replace(parts[0], source=source)
         return cls(
@@ -95,11 +95,11 @@ class Labels:
             origins=[(video, part.source) for part in parts for video in part.boxes["video"].unique()],
         )
 
-    def or_named(self, name: str = UNNAMED) -> "Labels":
+    def or_named(self, name: str = UNNAMED) -> Labels:
         """For labels of one video that go by their file's name: the name to try if that fits none."""
         return replace(self, otherwise=lambda: self._renamed({self.videos[0]: name}))
 
-    def or_frames(self) -> "Labels":
+    def or_frames(self) -> Labels:
         """For labels of stills: those that are named after frames also serve the videos that they were cut from."""
 
         def of_videos() -> Labels | None:
@@ -115,7 +115,7 @@ class Labels:
 
         return replace(self, otherwise=of_videos)
 
-    def for_videos(self, videos: Sequence[str]) -> "Labels":
+    def for_videos(self, videos: Sequence[str]) -> Labels:
         """The labels of these videos, renamed to them. Labels of other videos are dropped."""
         labels, matches = self, match_names(self.videos, videos, self.source)
         if not matches and (other := self.otherwise()):
@@ -132,7 +132,7 @@ class Labels:
         labels = labels._renamed(matches)
         return replace(labels, videos=tuple(videos)) if labels.whole_set else labels
 
-    def _renamed(self, names: Mapping[str, str]) -> "Labels":
+    def _renamed(self, names: Mapping[str, str]) -> Labels:
         return Labels(
             self.source,
             self.boxes.filter(pl.col("video").is_in(list(names))).with_columns(pl.col("video").replace(names)),

@@ -91,7 +91,7 @@ def _boxes_of(picture: Path, path: Path, names: dict[int, str], is_pose: bool) -
             kind, *values = map(float, line.replace(",", ".").split())
             x, y, w, h = values[:4]
             name = names[kind]  # type: ignore[index]
-        except (ValueError, KeyError):
+        except ValueError, KeyError:
             raise FormatError(f"{path}: line {number} is not a known class and four numbers") from None
         # A pose row is a box and then keypoints, each of which may end in a visibility of 0, 1 or 2.
         has_keypoints = is_pose or (len(values) % 3 == 1 and set(values[6::3]) <= {0, 1, 2})

@@ -67,7 +67,15 @@ def read_periods(path: Path) -> ManualCounts:
         None if lasts else frame for frame, lasts in zip(sheet.numbers("frame_end", whole=True), is_open, strict=True)
     )
     names, first_frames = sheet.filled("deployment"), sheet.numbers("frame_start", whole=True, required=True)
-    periods = map(Period, names, sheet.filled("filename_start"), first_frames, sheet.text("filename_end"), last_frames)
+    periods = map(
+        Period,
+        names,
+        sheet.filled("filename_start"),
+        first_frames,
+        sheet.text("filename_end"),
+        last_frames,
+        strict=True,
+    )
     return ManualCounts(path, None, names.unique(maintain_order=True).to_list(), periods=list(periods))
 
 

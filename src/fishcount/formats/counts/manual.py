@@ -42,7 +42,7 @@ class ManualCounts:
     """Where known, what was counted: deployment, file, frame, species, number, and x and y if it has a place."""
 
     @classmethod
-    def of(cls, sheet: Sheet, species: pl.Series, max_n: pl.Series, parts: pl.Series | None = None) -> "ManualCounts":
+    def of(cls, sheet: Sheet, species: pl.Series, max_n: pl.Series, parts: pl.Series | None = None) -> ManualCounts:
         """From a row for each deployment and species. A row without a count says only that one was counted.
 
         `parts` tells a deployment's transects apart. MaxN is never added up, so the highest of theirs stands.
@@ -60,7 +60,7 @@ class ManualCounts:
         return cls(sheet.path, highest.drop("parts"), table["deployment"].unique(maintain_order=True).to_list())
 
     @classmethod
-    def join(cls, source: Path, parts: Sequence["ManualCounts"]) -> "ManualCounts":
+    def join(cls, source: Path, parts: Sequence[ManualCounts]) -> ManualCounts:
         counted = [part for part in parts if part.max_n is not None]
         if not counted:
             raise FormatError(f"{parts[0].source}: it holds no counts; put its Points or Count table beside it")

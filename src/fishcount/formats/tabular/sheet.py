@@ -47,13 +47,13 @@ class Sheet:
         self.refuse(self.text(column).fill_null("-") == "-", column, "must be filled in")
         return self.text(column)
 
-    def where(self, rows: pl.Series) -> "Sheet":
+    def where(self, rows: pl.Series) -> Sheet:
         return replace(self, cells=self.cells.filter(rows))
 
-    def without(self, column: str, pattern: str) -> "Sheet":
+    def without(self, column: str, pattern: str) -> Sheet:
         return replace(self, cells=self.cells.with_columns(self.text(column).str.replace(pattern, "").alias(column)))
 
-    def without_blanks(self, columns: Iterable[str]) -> "Sheet":
+    def without_blanks(self, columns: Iterable[str]) -> Sheet:
         """With cells such as NA and - made null."""
         present = [column for column in columns if column in self]
         return replace(self, cells=self.cells.with_columns(pl.col(present).replace(_BLANKS, None)))

@@ -118,7 +118,7 @@ def _iso(text: str, day_first: bool) -> str | None:
             for year, month in ((2000, 1), (2004, 3))
         )
         one.utcoffset()  # Refuses one of a day or more.
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     if one.date() != other.date() or one.year < 1950:
         return None

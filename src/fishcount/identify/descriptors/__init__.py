@@ -52,7 +52,7 @@ class Layout(NamedTuple):
     rows: int
 
     @classmethod
-    def parse(cls, text: str, height: int = SIDE, width: int = SIDE) -> "Layout":
+    def parse(cls, text: str, height: int = SIDE, width: int = SIDE) -> Layout:
         """Read a spelling, and check that its grid fits images of this size."""
         spelt = re.fullmatch(r"(\w+)(?::([1-9]\d{0,4})x([1-9]\d{0,4}))?", text.strip().lower())
         if not spelt or spelt[1] not in DESCRIPTORS:

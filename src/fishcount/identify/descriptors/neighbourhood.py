@@ -18,7 +18,7 @@ class Neighbourhood(NamedTuple):
     """Neighbour minus centre, with a first axis in the order of RING."""
 
     @classmethod
-    def of(cls, grey: Array) -> "Neighbourhood":
+    def of(cls, grey: Array) -> Neighbourhood:
         """From 8-bit grey levels shaped (..., height, width)."""
         levels = np.asarray(grey, np.int16)
         height, width = levels.shape[-2:]

@@ -16,7 +16,7 @@ class LocalDescriptors(TransformerMixin, BaseEstimator):
         self.descriptors = descriptors
         self.side = side
 
-    def fit(self, images: Array | Sequence[Array], y: object = None) -> "LocalDescriptors":
+    def fit(self, images: Array | Sequence[Array], y: object = None) -> LocalDescriptors:
         return self
 
     def transform(self, images: Array | Sequence[Array]) -> Array:

@@ -81,11 +81,11 @@ def photograph(moment: Moment, thumbnails: Moment, showing: Showing, rng: np.ran
         water = water[rng.permutation(3)]
     jump = 0.25 if rng.random() < 0.12 else 0.004
     exposures = [water * np.exp(rng.normal(0, jump)) + (0, 0, 0, rng.normal(0, 20 * jump)) for _ in moment]
-    pictures = list(map(cv2.transform, moment, exposures))
+    pictures = list(map(cv2.transform, moment, exposures, strict=True))
     if rng.random() < 0.12:
         blur = rng.uniform(0.5, 1.2)
         pictures = [cv2.GaussianBlur(picture, (5, 5), blur) for picture in pictures]
-    light = Light.of(Moment(*map(cv2.transform, thumbnails, exposures)))
+    light = Light.of(Moment(*map(cv2.transform, thumbnails, exposures, strict=True)))
     noise = light.contrast * log_uniform(rng, 0.004, 0.04)
     pictures = [add_noise(p, noise * share, rng) for p, share in zip(pictures, (1, 0.4, 1, 1), strict=True)]
     mean, contrast = light.mean + rng.normal(0, 0.15 * light.contrast), light.contrast * log_uniform(rng, 0.7, 1.4)

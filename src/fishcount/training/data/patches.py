@@ -84,7 +84,7 @@ class PatchMaker:
         if showing == "hovering" or (showing == "video" and not footage.backgrounds):
             add_motion(moment, boxes[areas(clip(boxes, width, height)) > 0], showing == "hovering", rng)
 
-        is_rated = source.clarity and showing == "video" and 0.7 < view.zoom.mean() < 1.45
+        is_rated = source.clarity and showing == "video" and 0.7 < float(view.zoom.mean()) < 1.45
         if not is_rated:
             count = int(rng.integers(6, 30)) if rng.random() < 0.04 else int(rng.random() < 0.2)
             boxes = np.vstack([boxes, self._paster.paste(moment, boxes, count, rng)])

@@ -83,7 +83,7 @@ def _view(box: Array, rng: np.random.Generator) -> Array:
     size = box[2:] * (1 + 2 * CROP_MARGIN) * log_uniform(rng, 0.85, 1.2) * np.exp(rng.normal(0, 0.07, 2))
     angle = rng.normal(0, 0.2 if rng.random() < 0.8 else 0.7)
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-    linear = turn @ np.diag(CROP_SIDE / size * (rng.choice([-1, 1]), 1))
+    linear = turn @ np.diag(CROP_SIDE / size * np.array([rng.choice([-1, 1]), 1]))
     return np.column_stack([linear, CROP_SIDE / 2 - linear @ (centres(box) + rng.normal(0, 0.06, 2) * size)])
 
 

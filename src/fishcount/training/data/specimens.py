@@ -35,7 +35,7 @@ class Specimen:
     """No fish, though a detector took it for one."""
 
     @classmethod
-    def of_crop(cls, picture: Picture, species: str, group: str) -> "Specimen":
+    def of_crop(cls, picture: Picture, species: str, group: str) -> Specimen:
         picture = resize(picture, *size_within(picture.shape[1], picture.shape[0], _STORED_PIXELS))
         return cls(picture, fish_in_crop(picture), species, group)
 

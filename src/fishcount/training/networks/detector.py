@@ -30,11 +30,11 @@ class DetectorShape:
     """The strides of the first and last level that give boxes. Fine ones find specks, coarse ones see a large fish."""
 
     @classmethod
-    def fast(cls, backbone: str) -> "DetectorShape":
+    def fast(cls, backbone: str) -> DetectorShape:
         return cls(backbone, width=64, finest=8, coarsest=32)
 
     @classmethod
-    def strong(cls, backbone: str) -> "DetectorShape":
+    def strong(cls, backbone: str) -> DetectorShape:
         return cls(backbone, width=96, finest=4, coarsest=32)
 
     @property

@@ -37,7 +37,7 @@ class Detectors(nn.Module):
             widths = nets[FAST].shape.width, nets[STRONG].shape.width
             self.widen.update({str(stride): nn.Conv2d(*widths, 1, bias=False) for stride in _IMITATED_STRIDES})
 
-    def train(self, mode: bool = True) -> "Detectors":
+    def train(self, mode: bool = True) -> Detectors:
         super().train(mode)
         for name in self.nets.keys() - self.learning:
             self.nets[name].eval()

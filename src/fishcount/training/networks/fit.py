@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import cv2
 import loky
@@ -21,7 +21,6 @@ from torch.utils.data import DataLoader, Dataset
 
 from fishcount.geometry import Array
 
-Net = TypeVar("Net", bound=nn.Module)
 BatchMaker = Callable[[np.random.Generator], Sequence[Array]]
 _CHECKPOINT_S = 60
 _WARM_UP, _COOL_DOWN = 0.1, 0.4
@@ -30,7 +29,7 @@ _LONGEST_WARM_UP = 200
 log = logging.getLogger(__name__)
 
 
-def fit(
+def fit[Net: nn.Module](
     net: Net,
     batch: BatchMaker,
     loss_of: Callable[..., Tensor],

@@ -19,7 +19,7 @@ class Examples:
     clips: Array
     """The number of the video or still that each was cut from, or NO_CLIP for a ready-made crop."""
 
-    def __getitem__(self, rows: Array) -> "Examples":
+    def __getitem__(self, rows: Array) -> Examples:
         return Examples(self.greys[rows], self.species[rows], self.clips[rows])
 
     def __len__(self) -> int:

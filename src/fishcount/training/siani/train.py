@@ -45,7 +45,7 @@ class Lesson(NamedTuple):
     """Whether the example's video is wholly outside the other folds, so that it stands for new footage."""
 
     @classmethod
-    def of(cls, examples: Examples) -> "Lesson":
+    def of(cls, examples: Examples) -> Lesson:
         classes, labels = np.unique(examples.species, return_inverse=True)
         greys = examples.greys.copy()
         # Fish face either way, whichever way the examples happen to.

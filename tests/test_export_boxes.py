@@ -203,7 +203,7 @@ def test_video_is_cut_to_each_max_n_or_crossing_and_keeps_a_running_count(tmp_pa
 
 
 def test_the_csv_is_the_box_table(survey, tmp_path):
-    table = pl.read_csv(fishcount.export(survey, "csv", tmp_path / "boxes.csv")[0])
+    table = pl.read_csv(fishcount.export(survey, "csv", tmp_path / "boxes.csv")[0], schema_overrides={"clarity": float})
     assert ",".join(table.columns).startswith(
         "video,frame,time_s,track,x,y,w,h,score,species,likely_species,species_score"
     )

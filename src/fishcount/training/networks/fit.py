@@ -8,6 +8,7 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,17 @@ _LONGEST_WARM_UP = 200
 log = logging.getLogger(__name__)
 
 
+@contextmanager
+def _tiny_numbers_as_zero() -> Iterator[None]:
+    """A CPU is many times slower on them. The setting holds for the whole thread, so the caller gets it back."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
+@_tiny_numbers_as_zero()
 def fit[Net: nn.Module](
     net: Net,
     batch: BatchMaker,
@@ -47,7 +59,6 @@ def fit[Net: nn.Module](
     that share of the rate. The schedule fits the `steps` or the `seconds`, whichever end first.
     """
     device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-    torch.set_flush_denormal(True)
     net = net.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     average = copy.deepcopy(net).requires_grad_(False)
     optimiser = torch.optim.AdamW(_parameter_groups(net, paces), betas=(0.9, 0.99), fused=True)

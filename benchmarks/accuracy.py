@@ -19,20 +19,24 @@ from fishcount.evaluation.evaluate import paired_boxes
 from fishcount.evaluation.scores import match_boxes
 from fishcount.species import UNIDENTIFIED
 
-WITH_FISH, UNCLEAR = ("22-36-47", "22-43-40"), ("15-05-36", "22-44-15")
-"""The fishway's dev clips by their times of day; model-labelled."""
+WITH_FISH, UNCLEAR = ("03-43-38", "22-36-47", "22-43-40"), ("15-05-36", "22-44-15")
+"""The fishway's clips by their times of day; model-labelled. The first two fish pass forward once."""
 IS_NAMED = pl.col("species") != UNIDENTIFIED
 
 
-def counted(given: argparse.Namespace, name: str, inputs: Path | list[Path]) -> fishcount.Survey:
-    return fishcount.count(inputs, given.work / name, model=given.model, rate="all", jobs=given.jobs)
+def counted(
+    given: argparse.Namespace, name: str, inputs: Path | list[Path], clear_only: bool = False
+) -> fishcount.Survey:
+    model = fishcount.Model.load(given.model).path
+    return fishcount.count(inputs, given.work / name, model=model, rate="all", clear_only=clear_only, jobs=given.jobs)
 
 
 def reef(given: argparse.Namespace) -> None:
     folder = given.data / "lifeclef2015" / "test_set"
-    scores = fishcount.evaluate(counted(given, "reef", folder), folder)
+    show("Reef recall", fishcount.evaluate(counted(given, "reef", folder), folder)["detection"]["recall"])
+    scores = fishcount.evaluate(counted(given, "reef", folder, clear_only=True), folder)
     detection, naming, counting = (scores[part] for part in ("detection", "naming", "counting"))
-    show("Reef F1", detection["reef_f1"])
+    show("With --clear-only: reef F1", detection["reef_f1"])
     show("Strict F1, labelled frames", detection["f1_labelled_frames"])
     show("Strict F1, all frames", detection["f1_all_frames"])
     show("Recall", detection["recall"])
@@ -45,7 +49,9 @@ def reef(given: argparse.Namespace) -> None:
 
 def species(given: argparse.Namespace) -> None:
     folder = given.data / "lifeclef2015" / "test_set"
-    survey = fishcount.identify(folder, folder, given.work / "species", model=given.model, jobs=given.jobs)
+    survey = fishcount.identify(
+        folder, folder, given.work / "species", model=fishcount.Model.load(given.model).path, jobs=given.jobs
+    )
     naming = fishcount.evaluate(survey, folder)["naming"]
     show("Species accuracy, true boxes", naming["accuracy"])
     show("Mean recall", naming["mean_recall"])
@@ -76,24 +82,23 @@ def reliability(pairs: pl.DataFrame, path: Path) -> None:
     plt.savefig(path, metadata={"Date": None, "Creator": None})
 
 
-def elsewhere(given: argparse.Namespace, name: str, title: str) -> pl.DataFrame:
+def elsewhere(given: argparse.Namespace, name: str, title: str) -> None:
     folder = given.data / name / "dev"
     survey = counted(given, name, folder)
-    detection = fishcount.evaluate(survey, folder)["detection"]
-    show(f"{title} F1", detection["f1_all_frames"])
-    show(f"{title} precision; recall", f"{detection['precision']:.3f}; {detection['recall']:.3f}")
-    return survey.boxes
+    scores = fishcount.evaluate(survey, folder)
+    detection, all_fish = scores["detection"], scores["all_fish"]
+    figures = [detection[key] for key in ("f1_all_frames", "precision", "recall")]
+    figures += [all_fish[key] for key in ("ap", "count_error", "count_bias")]
+    show(f"{title}: F1; precision; recall; AP; count error; bias", "; ".join(map("{:.3f}".format, figures)))
+    show(f"{title} boxes given a name", survey.boxes.select(IS_NAMED.mean()).item())
 
 
 def deepfish(given: argparse.Namespace) -> None:
-    named = elsewhere(given, "deepfish", "DeepFish").filter(IS_NAMED)
-    show("DeepFish tracks given a name", named["track"].n_unique())
-    for row in named.unique("track").iter_rows(named=True):
-        show(f"{row['deployment']} at {row['time_s']} s", row["species"])
+    elsewhere(given, "deepfish", "DeepFish")
 
 
 def noaa(given: argparse.Namespace) -> None:
-    show("NOAA boxes given a name", elsewhere(given, "noaa", "NOAA").select(IS_NAMED.mean()).item())
+    elsewhere(given, "noaa", "NOAA")
 
 
 def stills(given: argparse.Namespace) -> None:
@@ -101,12 +106,21 @@ def stills(given: argparse.Namespace) -> None:
     elsewhere(given, "kelp", "Kelp")
 
 
+def fishway_dev(given: argparse.Namespace) -> list[Path]:
+    return [path for path in sorted(given.data.glob("fishway/*.mp4")) if path.stem[-8:] >= "15"]
+
+
 def fishway(given: argparse.Namespace) -> None:
-    survey = counted(given, "fishway", [p for p in sorted(given.data.glob("fishway/*.mp4")) if p.stem[-8:] >= "15"])
+    """All the clips, of which those from before 15:00 were trained on."""
+    survey = counted(given, "fishway-all", given.data / "fishway")
     seen = {name[-8:]: fish != 0 for name, fish in survey.deployments.select("deployment", "all_fish_max_n").rows()}
     empty = set(seen) - {*WITH_FISH, *UNCLEAR}
     show(f"Of {len(empty)} fishway clips without fish, those with one counted", sum(seen[c] for c in empty))
     show("Clear fishway fish found", sum(seen[clip] for clip in WITH_FISH))
+    for share in (0.4, 0.5, 0.6, 0.7):
+        crossings = fishcount.count(output=survey.path, line=(share, 0, share, 1)).crossings
+        passed = [(name[-8:], way) for name, way in crossings.select("deployment", "direction").rows()]
+        show(f"Crossings at {share} in clips that are not unclear", [one for one in passed if one[0] not in UNCLEAR])
     show("Fishway boxes given a name", survey.boxes.select(IS_NAMED.mean()).item())
 
 

@@ -49,7 +49,7 @@ def assemble(parts: Sequence[Part], videos: Sequence[Video], keep_all: bool, sta
         track_of = _linked(pieces, more["is_apart"], times, link)
     boxes, is_final = pieces.boxes, more["is_apart"][pieces.boxes["track"]] | keep_all
     boxes["track"] = track_of[boxes["track"]]
-    boxes = by_track(np.concatenate([boxes[is_final], _tidied(_one_a_frame(boxes[~is_final]), times, stages.tidy)]))
+    boxes = by_track(np.concatenate([boxes[is_final], tidied(boxes[~is_final], times, stages.tidy)]))
     kept = np.unique(boxes["track"])
     boxes["track"] = np.searchsorted(kept, boxes["track"])
     Analysis(pieces.frames, boxes, *_merged(pieces, track_of, kept)).save(
@@ -118,8 +118,9 @@ def _one_a_frame(boxes: Array) -> Array:
     return boxes[(np.diff(boxes["track"], prepend=-1) != 0) | (np.diff(boxes["frame_row"], prepend=-1) != 0)]
 
 
-def _tidied(boxes: Array, times: Array, settings: TidySettings) -> Array:
-    tidy = [np.zeros(0, BOX)]
+def tidied(boxes: Array, times: Array, settings: TidySettings) -> Array:
+    """What counts of the BOX rows of linked tracks."""
+    boxes, tidy = _one_a_frame(boxes), [np.zeros(0, BOX)]
     for rows in np.split(boxes, np.flatnonzero(np.diff(boxes["track"])) + 1) if len(boxes) else []:
         found = np.column_stack([rows["box"], rows["score"], rows["clarity"]])
         frame_row, found = tidy_track(rows["frame_row"], found, times, settings)

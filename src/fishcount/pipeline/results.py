@@ -50,7 +50,7 @@ class ChunkResults:
         pieces, tracks, embeddings, portraits = self.crops.finish(boxes["track"] if keep_all else np.zeros(0, int))
         is_kept = np.isin(boxes["track"], pieces)
         boxes, faint = boxes[is_kept], np.concatenate([*self._faint, boxes[~is_kept]])
-        boxes["track"] = np.searchsorted(pieces, boxes["track"])
+        boxes["track"], faint["track"] = np.searchsorted(pieces, boxes["track"]), -1
         usual = {"thumbnails": self.thumbnails(), "lost": frames[:0], "holes": np.zeros((0, 2))}
         Analysis(frames, by_track(boxes), tracks, embeddings).save(
             path,

@@ -43,7 +43,7 @@ def train(
     steps
         With --full: training steps for each network.
     minutes
-        With --full on reviewed surveys: how long the detector may learn; 15 by default.
+        With --full: how long the detectors may learn. On reviewed surveys it is 15 by default.
     descriptors
         With siani: descriptors and their grids, as ltp:1x1,hog:3x3.
     kernel

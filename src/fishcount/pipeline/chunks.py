@@ -23,7 +23,8 @@ from fishcount.video.timeline import Timeline
 
 _HELD_PIXELS = 40_000_000
 """A clip this small is decoded once and held, rather than again for its scene."""
-_PROBED_FRAMES = 16
+_PROBED_PLACES, _PROBED_FRAMES = 4, 5
+"""Each place costs a jump in the video, and frames in a row cost little more."""
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,8 @@ def analyse_chunk(stretch: Stretch, method: Method, path: Path, threads: int) ->
     results, tracker = ChunkResults(method), Tracker(method.stages.tracker)
     seen: dict[int, Detections] = {}
     last_second = None
-    for frame, found in _detections(stretch, frames["frame"], method, threads):
+    decoded, scenes = _frames_and_scenes(stretch, frames["frame"], method, threads)
+    for frame, found in _detections(decoded, scenes, method):
         pieces, ended = tracker.step(frame.time_s, found, box_colours(frame.picture, found))
         results.crops.close(ended.tolist())
         results.add(len(seen), frame.picture, found, pieces, scale)
@@ -93,7 +95,7 @@ def analyse_chunk(stretch: Stretch, method: Method, path: Path, threads: int) ->
         return analyse_chunk(stretch, method, path, 1)
     thumbnails = results.thumbnails()
     mark_moving(thumbnails, method.stages.settle.thumbnails)
-    lost, staying = frames[~is_seen], _continuity(stretch, seen, method)
+    lost, staying = frames[~is_seen], _continuity(stretch, seen, scenes, method)
     results.save(
         path,
         frames[is_seen],
@@ -112,13 +114,11 @@ def box_colours(picture: Picture, found: Detections) -> Array:
     return np.array([cv2.mean(crop(picture, box, -0.25))[:3] for box in found.tolist()])
 
 
-def _detections(stretch: Stretch, wanted: Rows, method: Method, threads: int) -> Iterator[tuple[Frame, Detections]]:
-    if not len(wanted):
-        return
+def _frames_and_scenes(stretch: Stretch, wanted: Rows, method: Method, threads: int) -> tuple[Iterable[Frame], Scenes]:
     timeline, settings = stretch.timeline, method.stages.chunks
     frames: Iterable[Frame] = stretch.sound_frames(wanted, method.pixels, threads)
     is_whole_clip = stretch.first == 0 and stretch.stop >= len(timeline.times)
-    held = None
+    held: list[Frame] | None = None if len(wanted) else []
     if is_whole_clip and len(wanted) * min(method.pixels, timeline.width * timeline.height) < _HELD_PIXELS:
         held = frames = list(frames)
 
@@ -128,26 +128,28 @@ def _detections(stretch: Stretch, wanted: Rows, method: Method, threads: int) ->
         around = timeline.frames_around(float(timeline.times[wanted].mean()), settings.scene_s)
         return [frame.picture for frame in stretch.sound_frames(spread(around, count), method.pixels, 1)]
 
-    scenes, detector = Scenes(sample, settings.scene_pictures, method.stages.settle.thumbnails), method.make_detector()
+    return frames, Scenes(sample, settings.scene_pictures, method.stages.settle.thumbnails)
+
+
+def _detections(frames: Iterable[Frame], scenes: Scenes, method: Method) -> Iterator[tuple[Frame, Detections]]:
+    detector = method.make_detector()
     if scenes.pictures:
         for number, own in groupby(frames, scenes.scene_of):
             yield from detector.detect(own, scenes.pictures[number])
 
 
-def _continuity(stretch: Stretch, seen: dict[int, Detections], method: Method) -> Array:
+def _continuity(stretch: Stretch, seen: dict[int, Detections], scenes: Scenes, method: Method) -> Array:
     """How far fish stay in place from one stored frame to the next, which tells a video from a time-lapse."""
     settings, frames = method.stages.lapse, list(seen)
     if stretch.timeline.frame_s * settings.slowest_playback >= 1:
         return np.zeros(3)
     measured = continuity(list(pairwise(frames)), seen, settings)
-    if is_jumpy(measured, settings, benefit=settings.doubt) and np.diff(frames).max() > 1:
-        # Quick fish jump between the frames that a rate picks, so look at frames that really follow each other.
-        fullest = np.array(sorted(frames[:-1], key=lambda frame: -len(seen[frame]))[:_PROBED_FRAMES])
-        fullest = np.union1d(fullest, fullest + 1)[:_PROBED_FRAMES] if 2 * len(fullest) <= _PROBED_FRAMES else fullest
-        probed = {
-            frame.index: found for frame, found in _detections(stretch, np.union1d(fullest, fullest + 1), method, 1)
-        }
-        return continuity(
-            [(frame, frame + 1) for frame in sorted(fullest) if {frame, frame + 1} <= set(probed)], probed, settings
-        )
-    return measured
+    if not (is_jumpy(measured, settings, benefit=settings.doubt) and np.diff(frames).max() > 1):
+        return measured
+    # Quick fish jump between the frames that a rate picks, so look at frames that really follow each other.
+    parts = np.array_split(frames[:-1], min(_PROBED_PLACES, len(frames) - 1))
+    fullest = np.array([max(part, key=lambda frame: len(seen[frame])) for part in parts])
+    wanted = np.intersect1d(fullest[:, None] + np.arange(_PROBED_FRAMES), np.arange(frames[-1] + 1))
+    decoded = stretch.sound_frames(wanted, method.pixels, 1)
+    probed = {frame.index: found for frame, found in _detections(decoded, scenes, method)}
+    return continuity([(frame, frame + 1) for frame in probed if frame + 1 in probed], probed, settings)

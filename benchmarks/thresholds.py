@@ -32,7 +32,7 @@ TRACK_CHOICES = {
     "box_score": (0.25, 0.3, 0.35),
     "share_of_peak": (0.35, 0.5),
 }
-STILL_CHOICES = np.arange(0.28, 0.53, 0.02).round(2).tolist()
+STILL_CHOICES = np.arange(0.3, 0.55, 0.02).round(2).tolist()
 SITE_OF = {
     "deepfish": lambda name: name[:4],
     "noaa": lambda name: name[-5:],

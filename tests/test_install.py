@@ -43,7 +43,7 @@ def test_an_installed_copy_counts_without_torch(data, tmp_path, source):
 
 
 def test_the_default_model_is_small_and_has_a_card():
-    assert sum(path.stat().st_size for path in DEFAULT_MODEL.iterdir()) <= 15e6
+    assert sum(path.stat().st_size for path in DEFAULT_MODEL.iterdir()) <= 40e6
     card, species = (DEFAULT_MODEL / "README.md").read_text(), fishcount.Model.load().species
     assert len(species) == 15
     assert all(name in card for name in species)

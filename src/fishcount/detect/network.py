@@ -58,7 +58,8 @@ class Network:
     def find(self, moment: Moment) -> Detections:
         """The boxes of one moment, by the best network that there is."""
         size, session = self._size_for(moment.frame), session_of(self.strong_weights or self.weights)
-        return self._boxes(session, Moment(*(resize(picture, *size) for picture in moment)), moment.frame)
+        sized = Moment(*(resize(picture, *size) for picture in moment))
+        return self._boxes(session, sized, moment.frame, self.settings.strong_odds if self.strong_weights else 1)
 
     @property
     def rates_clarity(self) -> bool:
@@ -67,10 +68,11 @@ class Network:
     def _size_for(self, picture: Picture) -> list[int]:
         return in_whole_strides(np.array(size_within(picture.shape[1], picture.shape[0], self.pixels)))
 
-    def _boxes(self, session: Session, moment: Moment, original: Picture) -> Detections:
+    def _boxes(self, session: Session, moment: Moment, original: Picture, odds: float = 1) -> Detections:
         height, width = moment.frame.shape[:2]
         votes = self._votes(session, moment, Light.of(moment.thumbnails()))
         found = merge_boxes(votes, self.lowest_score, self.settings)
+        found[:, 4] *= odds / (1 + (odds - 1) * found[:, 4])
         found[:, :4] = clip(found[:, :4], width, height) * ((original.shape[1] / width, original.shape[0] / height) * 2)
         return found[found[:, 2:4].min(axis=1) >= 2]
 

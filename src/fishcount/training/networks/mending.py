@@ -120,7 +120,8 @@ def _only(footage: Footage, frames: Array) -> Footage:
 
 
 def _tally(detector: Path, clips: Sequence[Footage]) -> _Tally:
-    network, tally = Network(detector), np.zeros(3, int)
+    network = Network(detector, strong_weights=detector if detector.name == FILES[STRONG] else None)
+    tally = np.zeros(3, int)
     for moment, fish in (pair for footage in clips for pair in _moments(footage)):
         found = network.find(moment)
         hits = are_hits(found[found[:, 4] >= STAGES.lapse.lowest_score], fish)

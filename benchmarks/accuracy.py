@@ -15,6 +15,7 @@ import polars as pl
 from common import parser_for, show
 
 import fishcount
+from fishcount.detect.network import Network
 from fishcount.evaluation.evaluate import paired_boxes
 from fishcount.evaluation.scores import match_boxes
 from fishcount.species import UNIDENTIFIED
@@ -33,13 +34,15 @@ def counted(
 
 def reef(given: argparse.Namespace) -> None:
     folder = given.data / "lifeclef2015" / "test_set"
-    show("Reef recall", fishcount.evaluate(counted(given, "reef", folder), folder)["detection"]["recall"])
-    scores = fishcount.evaluate(counted(given, "reef", folder, clear_only=True), folder)
+    scores = fishcount.evaluate(survey := counted(given, "reef", folder), folder)
+    show("Recall", scores["detection"]["recall"])
+    if Network(**survey.model.detectors).rates_clarity:
+        scores = fishcount.evaluate(counted(given, "reef", folder, clear_only=True), folder)
+        show("The rest is with", "--clear-only")
     detection, naming, counting = (scores[part] for part in ("detection", "naming", "counting"))
-    show("With --clear-only: reef F1", detection["reef_f1"])
+    show("Reef F1", detection["reef_f1"])
     show("Strict F1, labelled frames", detection["f1_labelled_frames"])
     show("Strict F1, all frames", detection["f1_all_frames"])
-    show("Recall", detection["recall"])
     show("Found labelled boxes given a name", naming["named"])
     show("Right among those", naming["right_among_named"])
     show("NCS, weighted", counting["ncs_weighted"])

@@ -229,8 +229,8 @@ def _run(
     method = Method(model, settings.detector, settings.parameters, STAGES)
     if settings.clear_only and not getattr(method.make_detector(), "rates_clarity", False):
         raise FishcountError(
-            f"{store.survey}: --clear-only needs a detector that rates clarity, as the default model's does; "
-            "count with --reset model --reset detector, or with --no-clear-only"
+            f"{store.survey}: --clear-only needs a detector that rates clarity, and this one does not; "
+            "give a --model that has learned it (see docs/training.md), or count with --no-clear-only"
         )
     batch = Batch(store, method, settings, known, records, given)
     jobs = [_job_for(deployment, batch) for deployment in deployments]

@@ -14,6 +14,8 @@ import loky
 from fishcount.errors import FishcountError
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
+_ROOM_TO_GROW = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e9"}
+"""Or loky takes the strong detector's memory for a leak, warns of it and restarts the worker."""
 _KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": "67108864", "MALLOC_MMAP_THRESHOLD_": "33554432"}
 """Otherwise glibc hands each frame's buffers back to the system, which must then clear them again."""
 _MOST_THREADS = 4
@@ -58,7 +60,11 @@ class LocalPool:
             except BrokenExecutor:
                 del self._workers[worker]
         worker = loky.ProcessPoolExecutor(
-            1, initializer=_start_worker, initargs=(os.getpid(),), timeout=600, env=_ONE_THREAD | _KEEP_FREED_MEMORY
+            1,
+            initializer=_start_worker,
+            initargs=(os.getpid(),),
+            timeout=600,
+            env=_ONE_THREAD | _KEEP_FREED_MEMORY | _ROOM_TO_GROW,
         )
         self._workers[worker] = worker.submit(function, *arguments)
         return self._workers[worker]

@@ -13,7 +13,7 @@ import pytest
 from filming import changed_model
 from polars.testing import assert_frame_equal
 from releases.make_0_1_0 import CLIPS, shoot
-from test_review import Tab
+from reviewing import Tab
 
 import fishcount
 from fishcount import Model, Survey

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from filming import CLOWN, HUMBUG, Planted, crossing, plant_survey, shoot
-from test_review import COD, LING, REEF, Tab, hover
+from reviewing import COD, LING, REEF, Tab, hover
 
 from fishcount import Survey
 from fishcount.geometry import overlap

@@ -9,8 +9,8 @@ import psutil
 import pytest
 from browsing import drag, expect, max_n, press, serving, type_name
 from filming import CLOWN, HUMBUG, Planted, crossing, plant_survey, shoot
+from reviewing import COD, LING, hover, shoal
 from surveys import named_survey, school
-from test_review import COD, LING, hover, shoal
 from test_settling import on_the_move
 from test_usable_time import counted, stay
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from filming import HUMBUG, SIZE, crossing, encode, max_n, shoot, tables_of
 from PIL import ExifTags, Image
-from test_review import COD, Tab
+from reviewing import COD, Tab
 
 import fishcount
 from fishcount.batch import stills_job

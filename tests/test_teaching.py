@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from filming import CLOWN, HUMBUG, plant_survey
-from test_review import COD, LING, REEF, Tab, hover, shoal, strangers
+from reviewing import COD, LING, REEF, Tab, hover, shoal, strangers
 
 import fishcount
 from fishcount import Model, Survey

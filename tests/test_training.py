@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from filming import CLOWN, HUMBUG, Planted, crossing, max_n, plant_survey, shoot
-from test_review import Tab
+from reviewing import Tab
 
 import fishcount
 from fishcount.drawing import draw_fish, draw_reef

@@ -6,7 +6,7 @@ import pytest
 from filming import SIZE, encode, max_n
 from hypothesis import given
 from hypothesis import strategies as st
-from test_review import Tab
+from reviewing import Tab
 from test_settling import RATE, on_the_move
 
 import fishcount

@@ -18,6 +18,7 @@ import fishcount
 from fishcount.detect.network import Network
 from fishcount.evaluation.evaluate import paired_boxes
 from fishcount.evaluation.scores import match_boxes
+from fishcount.model import DEFAULT_MODEL
 from fishcount.species import UNIDENTIFIED
 
 WITH_FISH, UNCLEAR = ("03-43-38", "22-36-47", "22-43-40"), ("15-05-36", "22-44-15")
@@ -28,8 +29,9 @@ IS_NAMED = pl.col("species") != UNIDENTIFIED
 def counted(
     given: argparse.Namespace, name: str, inputs: Path | list[Path], clear_only: bool = False
 ) -> fishcount.Survey:
-    model = fishcount.Model.load(given.model).path
-    return fishcount.count(inputs, given.work / name, model=model, rate="all", clear_only=clear_only, jobs=given.jobs)
+    return fishcount.count(
+        inputs, given.work / name, model=given.model, rate="all", clear_only=clear_only, jobs=given.jobs
+    )
 
 
 def reef(given: argparse.Namespace) -> None:
@@ -52,9 +54,7 @@ def reef(given: argparse.Namespace) -> None:
 
 def species(given: argparse.Namespace) -> None:
     folder = given.data / "lifeclef2015" / "test_set"
-    survey = fishcount.identify(
-        folder, folder, given.work / "species", model=fishcount.Model.load(given.model).path, jobs=given.jobs
-    )
+    survey = fishcount.identify(folder, folder, given.work / "species", model=given.model, jobs=given.jobs)
     naming = fishcount.evaluate(survey, folder)["naming"]
     show("Species accuracy, true boxes", naming["accuracy"])
     show("Mean recall", naming["mean_recall"])
@@ -109,10 +109,6 @@ def stills(given: argparse.Namespace) -> None:
     elsewhere(given, "kelp", "Kelp")
 
 
-def fishway_dev(given: argparse.Namespace) -> list[Path]:
-    return [path for path in sorted(given.data.glob("fishway/*.mp4")) if path.stem[-8:] >= "15"]
-
-
 def fishway(given: argparse.Namespace) -> None:
     """All the clips, of which those from before 15:00 were trained on."""
     survey = counted(given, "fishway-all", given.data / "fishway")
@@ -131,7 +127,7 @@ PARTS = {part.__name__: part for part in (reef, species, deepfish, noaa, stills,
 
 if __name__ == "__main__":
     parser = parser_for(__doc__, PARTS)
-    parser.add_argument("--model", type=Path)
+    parser.add_argument("--model", type=Path, default=DEFAULT_MODEL)
     parser.add_argument("--jobs", type=int)
     parser.add_argument("--plot", type=Path, help="where the reliability plot goes")
     arguments = parser.parse_args()

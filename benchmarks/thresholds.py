@@ -15,12 +15,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from accuracy import UNCLEAR, WITH_FISH, counted, fishway_dev
+from accuracy import UNCLEAR, WITH_FISH, counted
 from common import parser_for, show
 
 from fishcount.evaluation.all_fish import are_hits
 from fishcount.evaluation.evaluate import paired_boxes
 from fishcount.geometry import Array
+from fishcount.model import DEFAULT_MODEL
 from fishcount.pipeline.assemble import tidied
 from fishcount.pipeline.method import STAGES
 from fishcount.storage import load_arrays
@@ -50,6 +51,10 @@ class Recording(NamedTuple):
     times: Array
     labelled: dict[int, Array]
     """By the row of their frame."""
+
+
+def fishway_dev(given: argparse.Namespace) -> list[Path]:
+    return [path for path in sorted(given.data.glob("fishway/*.mp4")) if path.stem[-8:] >= "15"]
 
 
 def recordings(given: argparse.Namespace, sea: str) -> Iterator[Recording]:
@@ -131,7 +136,7 @@ PARTS = {part.__name__: part for part in (tracks, stills)}
 
 if __name__ == "__main__":
     parser = parser_for(__doc__, PARTS)
-    parser.add_argument("--model", type=Path)
+    parser.add_argument("--model", type=Path, default=DEFAULT_MODEL)
     parser.add_argument("--jobs", type=int)
     arguments = parser.parse_args()
     for chosen in arguments.only:

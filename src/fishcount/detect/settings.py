@@ -4,7 +4,28 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
+class LookSettings:
+    """A burst is a few frames in a row, of which the network sees the middle one whole."""
+
+    fewest_frames: int = 3
+    most_frames: int = 5
+    burst_s: float = 0.19
+    """Between those two numbers of frames, a burst ends after this long..."""
+    longest_s: float = 0.7
+    """...and it never spans more than this, as a fish could be anywhere by then."""
+    suspect_score: float = 0.15
+    """What a box needs for its surroundings to be seen in the next frame."""
+    context: int = 16
+    """Pixels around it that the network is shown..."""
+    lengths_a_second: float = 6.0
+    """...beyond where it could swim to..."""
+    longest_fish: int = 80
+    """...at the speed of a fish of at most this many pixels."""
+
+
+@dataclass(frozen=True)
 class NetworkSettings:
+    looks: LookSettings = LookSettings()
     neighbour_s: float = 0.15
     """A frame is compared with those at least this long before and after it."""
     voting_share: float = 0.8

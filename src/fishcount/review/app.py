@@ -39,9 +39,12 @@ def make_app(survey: Path) -> FastAPI:
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    keeper = asyncio.create_task(app.state.tasks.keep_tables())
+    chores = [
+        asyncio.create_task(chore) for chore in (app.state.tasks.keep_tables(), app.state.tasks.prepare_gallery())
+    ]
     yield
-    keeper.cancel()
+    for chore in chores:
+        chore.cancel()
     await app.state.tasks.write_tables()
 
 

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from fishcount.errors import FishcountError
@@ -46,6 +47,13 @@ class BackgroundTasks:
                 samples = [state.uncorrected for state in self._session.deployments]
                 self._gallery = await asyncio.to_thread(Gallery, self._session.edition, samples)
             return self._gallery
+
+    async def prepare_gallery(self) -> None:
+        """Group the tracks once the first view is up, so that the gallery is ready when she turns to it."""
+        await asyncio.sleep(_FIRST_VIEW_S)
+        # Whatever stops it is told when she opens the gallery.
+        with suppress(OSError, FishcountError):
+            await self.gallery()
 
     async def teach(self, notes: Mapping[str, Any]) -> None:
         from fishcount.training.teach.teaching import teach

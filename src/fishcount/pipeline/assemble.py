@@ -135,6 +135,9 @@ def _merged(pieces: Analysis, track_of: Array, kept: Array) -> tuple[Array, Arra
     order = order[np.isin(track_of[order], kept)]
     starts = np.searchsorted(track_of[order], kept)
     rows = pieces.tracks[order]
+    if np.array_equal(order[starts], np.arange(len(track_of))):
+        # Each piece is a track, as among stills. A season has too many embeddings to copy for nothing.
+        return rows, pieces.embeddings
     tracks, embeddings = rows[starts], pieces.embeddings[order[starts]]
     for track, (start, stop) in enumerate(zip(starts, [*starts[1:], len(order)], strict=False)):
         if stop - start > 1 and tracks["crops"][track]:

@@ -59,7 +59,7 @@ class Workers:
 def workers(monkeypatch):
     """Counts run in this process, which is quicker and shows what work they did."""
     pool = Workers()
-    monkeypatch.setattr("fishcount.batch.counting.LocalPool", lambda jobs: pool)
+    monkeypatch.setattr("fishcount.batch.pool.LocalPool", lambda jobs: pool)
     return pool
 
 

@@ -94,9 +94,7 @@ def count(
     progress
         Called with the share of the work that is done.
     """
-    from fishcount.batch.counting import Request, Workers, count_into
-    from fishcount.formats.tabular.frames import as_file, is_path
-    from fishcount.report.files import write_results
+    from fishcount.batch.pool import open_pool
 
     if output is None:
         raise FishcountError("count needs an output: the survey's folder")
@@ -110,11 +108,16 @@ def count(
     }
     given |= {"snapshot_s": snapshot_s, "interval_s": interval_s, "ignore": ignore, "line": line, "species": species}
     to_reset = [reset] if isinstance(reset, str) else list(reset)
-    with as_file(deployments, "deployments") as table:
-        request = Request(
-            as_paths(inputs), _path(model), table, is_path(deployments), given, as_paths(forget), to_reset
-        )
-        survey = count_into(Path(output), request, Workers(jobs, scheduler, progress))
+    with open_pool(jobs, scheduler) as pool:
+        from fishcount.batch.counting import Request, Workers, count_into
+        from fishcount.formats.tabular.frames import as_file, is_path
+        from fishcount.report.files import write_results
+
+        with as_file(deployments, "deployments") as table:
+            request = Request(
+                as_paths(inputs), _path(model), table, is_path(deployments), given, as_paths(forget), to_reset
+            )
+            survey = count_into(Path(output), request, Workers(pool, progress))
     write_results(survey)
     return survey
 
@@ -150,11 +153,12 @@ def identify(
         Called with the share of the work that is done.
     """
     from fishcount.batch.counting import Workers, identify_into
+    from fishcount.batch.pool import open_pool
     from fishcount.formats.tabular.frames import as_file
     from fishcount.report.files import write_results
 
-    with as_file(labels, "labels") as file, as_file(deployments, "deployments") as table:
-        survey = identify_into(Path(output), as_paths(inputs), file, _path(model), table, Workers(jobs, None, progress))
+    with as_file(labels, "labels") as file, as_file(deployments, "deployments") as table, open_pool(jobs) as pool:
+        survey = identify_into(Path(output), as_paths(inputs), file, _path(model), table, Workers(pool, progress))
     write_results(survey)
     return survey
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from fishcount.batch import notes
 from fishcount.batch.inputs import Footage, find_footage, with_inputs
 from fishcount.batch.job import Batch, Job
 from fishcount.batch.plan import plan_deployments, without_videos
-from fishcount.batch.pool import DaskPool, LocalPool
+from fishcount.batch.pool import Pool
 from fishcount.batch.scheduler import Progress, Scheduler
 from fishcount.batch.settings import as_options, updated
 from fishcount.batch.stills_job import StillsJob
@@ -33,13 +33,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Workers:
-    jobs: int | None = None
-    scheduler: str | None = None
-    progress: Progress | None = None
-
-    def __post_init__(self) -> None:
-        if self.jobs is not None and self.jobs < 1:
-            raise FishcountError(f"jobs must be 1 or more, not {self.jobs}")
+    pool: Pool
+    progress: Progress | None
 
 
 @dataclass(frozen=True)
@@ -234,9 +229,8 @@ def _run(
         )
     batch = Batch(store, method, settings, known, records, given)
     jobs = [_job_for(deployment, batch) for deployment in deployments]
-    with closing(DaskPool(workers.scheduler) if workers.scheduler else LocalPool(workers.jobs)) as pool:
-        _remember(earlier, settings, store)
-        Scheduler(jobs, pool, store.survey).run(workers.progress)
+    _remember(earlier, settings, store)
+    Scheduler(jobs, workers.pool, store.survey).run(workers.progress)
     said = [*said, *notes.on_results(jobs, known), *notes.on_species(deployments, model)]
     return Survey.save(
         store.survey,

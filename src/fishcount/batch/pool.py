@@ -6,7 +6,8 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Future
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from importlib import import_module
 from typing import Any, Protocol
 
 import loky
@@ -14,8 +15,8 @@ import loky
 from fishcount.errors import FishcountError
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
-_ROOM_TO_GROW = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e9"}
-"""Or loky takes the strong detector's memory for a leak, warns of it and restarts the worker."""
+_ROOM_FOR_NETWORKS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e9"}
+"""A worker loads its networks after its first task. loky would take that growth for a leak, and restart it."""
 _KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": "67108864", "MALLOC_MMAP_THRESHOLD_": "33554432"}
 """Otherwise glibc hands each frame's buffers back to the system, which must then clear them again."""
 _MOST_THREADS = 4
@@ -38,6 +39,12 @@ class Pool(Protocol):
     def close(self) -> None: ...
 
 
+def open_pool(jobs: int | None, scheduler: str | None = None) -> closing[Pool]:
+    if jobs is not None and jobs < 1:
+        raise FishcountError(f"jobs must be 1 or more, not {jobs}")
+    return closing(DaskPool(scheduler) if scheduler else LocalPool(jobs))
+
+
 def is_death(error: BaseException) -> bool:
     return isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker"
 
@@ -47,7 +54,11 @@ class LocalPool:
 
     def __init__(self, jobs: int | None) -> None:
         self.places = jobs or loky.cpu_count()
-        self._workers: dict[loky.ProcessPoolExecutor, Future] = {}
+        # The first worker loads its libraries while the caller loads its own, which is much of a short run.
+        first, idle = _new_worker(), Future[None]()
+        first.submit(_load_libraries)
+        idle.set_result(None)
+        self._workers: dict[loky.ProcessPoolExecutor, Future] = {first: idle}
 
     def threads_for(self, tasks: int) -> int:
         return min(max(1, self.places // tasks), _MOST_THREADS)
@@ -59,19 +70,23 @@ class LocalPool:
                 return self._workers[worker]
             except BrokenExecutor:
                 del self._workers[worker]
-        worker = loky.ProcessPoolExecutor(
-            1,
-            initializer=_start_worker,
-            initargs=(os.getpid(),),
-            timeout=600,
-            env=_ONE_THREAD | _KEEP_FREED_MEMORY | _ROOM_TO_GROW,
-        )
+        worker = _new_worker()
         self._workers[worker] = worker.submit(function, *arguments)
         return self._workers[worker]
 
     def close(self) -> None:
-        for worker, last in self._workers.items():
-            worker.shutdown(wait=False, kill_workers=not last.done())
+        for worker in self._workers:
+            worker.shutdown(wait=False, kill_workers=True)
+
+
+def _new_worker() -> loky.ProcessPoolExecutor:
+    environment = _ONE_THREAD | _KEEP_FREED_MEMORY | _ROOM_FOR_NETWORKS
+    return loky.ProcessPoolExecutor(1, initializer=_start_worker, initargs=(os.getpid(),), timeout=600, env=environment)
+
+
+def _load_libraries() -> None:
+    for module in ("fishcount.pipeline.chunks", "fishcount.detect.network"):
+        import_module(module)
 
 
 def _start_worker(parent: int) -> None:

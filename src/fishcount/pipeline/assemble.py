@@ -66,7 +66,8 @@ def _concatenated(parts: Sequence[Part], videos: Sequence[Video]) -> tuple[Analy
     starts_s, durations_s = np.array([(video.start_s, video.duration_s) for video in videos]).T
     new_from_s = np.array([video.start_s + video.repeated_s if video.repeated_s else -np.inf for video in videos])
     columns: dict[str, list[Array]] = {}
-    frames = pieces = 0
+    # A season's embeddings are too many to hold twice, as joining a list of them would.
+    embeddings, frames, pieces = bytearray(), 0, 0
     for number, part in enumerate(parts):
         chunk: dict[str, Any] = load_arrays(part.chunk, *_JOINED)
         for table in (chunk["frames"], chunk["lost"]):
@@ -83,9 +84,12 @@ def _concatenated(parts: Sequence[Part], videos: Sequence[Video]) -> tuple[Analy
         chunk["boxes"]["track"] += pieces
         chunk["tracks"]["portrait"][:, 0] = number
         frames, pieces = frames + len(chunk["frames"]), pieces + len(chunk["tracks"])
+        width = chunk["embeddings"].shape[1]
+        embeddings += chunk.pop("embeddings").tobytes()
         for name, table in chunk.items():
             columns.setdefault(name, []).append(table)
     joined = {name: np.concatenate(columns.pop(name)) for name in list(columns)}
+    joined["embeddings"] = np.frombuffer(embeddings, np.float16).reshape(pieces, width)
     return Analysis(*(joined.pop(name) for name in _JOINED[:4])), joined
 
 

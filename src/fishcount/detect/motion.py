@@ -35,15 +35,19 @@ def thumbnail(picture: Picture) -> Picture:
     return cv2.resize(picture, (24, 16), interpolation=cv2.INTER_NEAREST_EXACT)
 
 
+def relit(picture: Picture, own_pixels: Array, wanted_pixels: Array) -> Picture:
+    """The picture in another's light, going by some pixels that lie at the same places in both."""
+    gains = np.median(((wanted_pixels + 4.0) / (own_pixels + 4.0)).reshape(-1, 3), axis=0)
+    return cv2.transform(picture, np.column_stack([np.diag(gains), 4 * gains - 4]))
+
+
 def moment_of_still(pictures: Sequence[Picture], thumbnails: Sequence[Picture]) -> Moment:
     """The moment of the first picture, given the other stills of its scene, nearest first, and all their thumbnails.
 
     Minutes lie between stills, so each is first matched to this one's colour, and none shows how its fish move.
     """
-    still, others = pictures[0], []
-    for picture, small in zip(pictures[1:], thumbnails[1:], strict=True):
-        gains = np.median((thumbnails[0] + 4.0) / (small + 4.0), axis=(0, 1))
-        others.append(cv2.transform(picture, np.column_stack([np.diag(gains), 4 * gains - 4])))
+    still, pairs = pictures[0], zip(pictures[1:], thumbnails[1:], strict=True)
+    others = [relit(picture, small, thumbnails[0]) for picture, small in pairs]
     # A median wants an odd number of pictures.
     return Moment(still, median_picture(others if len(others) % 2 else [still, *others]), still, still)
 

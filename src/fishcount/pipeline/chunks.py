@@ -13,11 +13,12 @@ from fishcount.geometry import Array, Detections, Picture, Rows, crop, size_with
 from fishcount.pipeline.analysis import FRAME
 from fishcount.pipeline.lapse import continuity, is_jumpy
 from fishcount.pipeline.method import Method
+from fishcount.pipeline.resting import without_resting_fish
 from fishcount.pipeline.results import ChunkResults
 from fishcount.pipeline.scenes import Scenes
 from fishcount.track.tracker import Tracker
 from fishcount.video.decode import Frame, read_frames
-from fishcount.video.scene import spread
+from fishcount.video.scene import median_picture, spread
 from fishcount.video.thumbnails import mark_moving
 from fishcount.video.timeline import Timeline
 
@@ -128,7 +129,24 @@ def _frames_and_scenes(stretch: Stretch, wanted: Rows, method: Method, threads: 
         around = timeline.frames_around(float(timeline.times[wanted].mean()), settings.scene_s)
         return [frame.picture for frame in stretch.sound_frames(spread(around, count), method.pixels, 1)]
 
-    return frames, Scenes(sample, settings.scene_pictures, method.stages.settle.thumbnails)
+    scenes = Scenes(sample, settings.scene_pictures, method.stages.settle.thumbnails)
+    if method.detector == "network" and scenes.pictures:
+        others = [held[0], held[-1]] if held else _other_times(stretch, wanted, method)
+        detector, pictures = method.make_detector(), [frame.picture for frame in others]
+        scenes.pictures = [
+            [without_resting_fish(median_picture(place), pictures, detector, method.stages.rests)]
+            for place in scenes.pictures
+        ]
+    return frames, scenes
+
+
+def _other_times(stretch: Stretch, wanted: Rows, method: Method) -> list[Frame]:
+    """A keyframe from long before the chunk and one from long after it, or from the video's ends."""
+    timeline, apart_s = stretch.timeline, method.stages.rests.longest_s
+    times = timeline.times[wanted].mean() + np.array([-apart_s, apart_s])
+    rows = np.searchsorted(timeline.times[timeline.keyframes], times).clip(max=len(timeline.keyframes) - 1)
+    keys = np.unique(timeline.keyframes[rows])
+    return [frame for key in keys for frame in stretch.sound_frames(key[None], method.pixels, 1)]
 
 
 def _detections(frames: Iterable[Frame], scenes: Scenes, method: Method) -> Iterator[tuple[Frame, Detections]]:

@@ -11,6 +11,7 @@ from fishcount.detect import Detector, make_detector
 from fishcount.detect.settings import NetworkSettings
 from fishcount.model import Model
 from fishcount.pipeline.lapse import LapseSettings
+from fishcount.pipeline.resting import RestSettings
 from fishcount.storage import key_of
 from fishcount.track.settings import LinkSettings, TidySettings, TrackerSettings
 from fishcount.video.settle import SettleSettings
@@ -50,6 +51,7 @@ class CropSettings:
 class StageSettings:
     chunks: ChunkSettings = field(default_factory=ChunkSettings)
     network: NetworkSettings = field(default_factory=NetworkSettings)
+    rests: RestSettings = field(default_factory=RestSettings)
     tracker: TrackerSettings = field(default_factory=TrackerSettings)
     crops: CropSettings = field(default_factory=CropSettings)
     settle: SettleSettings = field(default_factory=SettleSettings)

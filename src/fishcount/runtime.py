@@ -43,8 +43,9 @@ class Session:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.inter_op_num_threads, options.log_severity_level = 1, 1, 3
         installed = [name for name in _ACCELERATORS if name in onnxruntime.get_available_providers()]
-        # DirectML allows one call at a time, and no planning of memory.
-        options.enable_mem_pattern = _DIRECT_ML not in installed
+        # A plan for each size of picture would double a network's memory, and is no faster.
+        options.enable_mem_pattern = False
+        # DirectML allows one call at a time.
         self._turn: AbstractContextManager = Lock() if _DIRECT_ML in installed else nullcontext()
         providers = [*installed, "CPUExecutionProvider"]
         self._session = onnxruntime.InferenceSession(path.read_bytes(), options, providers=providers)

@@ -1,8 +1,8 @@
 """The benchmarks' videos. Each is made once and kept."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
-from itertools import islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 
 import av
@@ -13,7 +13,9 @@ from fishcount.demo.clip import Swimmer, film
 from fishcount.geometry import Picture
 from fishcount.storage import replacing
 from fishcount.training.data.augment import add_noise
+from fishcount.video.scene import median_picture
 
+BUSY, HD, UHD = "hd/limfjord.mp4", (1920, 1080), (3840, 2160)
 H264 = {"b": "25M", "bf": "2", "g": "30", "preset": "veryfast", "x264-params": "b-adapt=0:scenecut=0"}
 HEVC = {"b": "40M", "preset": "ultrafast", "x265-params": "log-level=none:keyint=30:bframes=2"}
 
@@ -32,12 +34,15 @@ def encoded(path: Path, pictures: Iterable[Picture], rate: int, codec: str, opti
 
 
 def repeated(source: Path, times: int) -> Path:
-    """The same coded frames over and over, which decode as slowly as new ones and need no encoding."""
-    path = source.with_stem(f"{source.stem}-x{times}")
+    return in_a_row(source.with_stem(f"{source.stem}-x{times}"), [source] * times)
+
+
+def in_a_row(path: Path, clips: list[Path]) -> Path:
+    """The coded frames of clips of one kind and length. They decode as slowly as new ones, and need no encoding."""
     if not path.exists():
         with replacing(path) as scratch, av.open(scratch, "w") as file:
-            for turn in range(times):
-                with av.open(source) as once:
+            for turn, clip in enumerate(clips):
+                with av.open(clip) as once:
                     own = once.streams.video[0]
                     stream = file.streams[0] if turn else file.add_stream_from_template(own)
                     shift = turn * round(own.frames / Fraction(own.average_rate) / own.time_base)
@@ -47,32 +52,43 @@ def repeated(source: Path, times: int) -> Path:
     return path
 
 
-def noisy(source: Path, frames: int, size: tuple[int, int]) -> Iterable[Picture]:
+def looped(source: Path, size: tuple[int, int]) -> Iterator[Picture]:
+    while True:
+        with av.open(source) as file:
+            yield from (
+                frame.to_ndarray(width=size[0], height=size[1], format="rgb24") for frame in file.decode(video=0)
+            )
+
+
+def noisy(pictures: Iterator[Picture], frames: int) -> Iterator[Picture]:
     """Light noise keeps the bit rate up where a loop of clean frames would need little."""
-    rng, (width, height) = np.random.default_rng(0), size
+    rng, first = np.random.default_rng(0), next(pictures)
+    height, width = first.shape[:2]
     grain = np.vstack([add_noise(np.full((720, 720, 3), 128, np.uint8), 3, rng) for _ in range(2)])
     grain = np.tile(grain, (height // 720 + 1, width // 720 + 2, 1))
-
-    def decoded() -> Iterable[av.VideoFrame]:
-        while True:
-            with av.open(source) as file:
-                yield from file.decode(video=0)
-
-    for frame in islice(decoded(), frames):
+    for picture in islice(chain([first], pictures), frames):
         top, left = rng.integers(720, size=2)
-        picture = frame.to_ndarray(width=width, height=height, format="rgb24")
         yield cv2.addWeighted(picture, 1, grain[top : top + height, left : left + width], 1, -128)
 
 
 def hd_clip(data: Path, work: Path) -> Path:
     """Ten seconds of 1080p30 H.264 at 25 Mbit/s, with two B-frames."""
-    return encoded(work / "hd.mp4", noisy(data / "hd" / "limfjord.mp4", 300, (1920, 1080)), 30, "libx264", H264)
+    return encoded(work / "hd.mp4", noisy(looped(data / BUSY, HD), 300), 30, "libx264", H264)
+
+
+def quiet_video(data: Path, work: Path) -> Path:
+    """Ten minutes of the same kind. That clip is every tenth, and its median picture with the noise is the rest."""
+
+    def still_water() -> Iterator[Picture]:
+        yield from repeat(median_picture(list(islice(looped(data / BUSY, HD), 0, 230, 11))))
+
+    water = encoded(work / "water.mp4", noisy(still_water(), 300), 30, "libx264", H264)
+    return in_a_row(work / "quiet.mp4", [*[water] * 5, hd_clip(data, work), *[water] * 4] * 6)
 
 
 def uhd_clip(data: Path, work: Path) -> Path:
     """Twenty seconds of 4K HEVC."""
-    pictures = noisy(data / "hd" / "limfjord.mp4", 30, (3840, 2160))
-    return repeated(encoded(work / "4k.mp4", pictures, 30, "libx265", HEVC), 20)
+    return repeated(encoded(work / "4k.mp4", noisy(looped(data / BUSY, UHD), 30), 30, "libx265", HEVC), 20)
 
 
 def drawn(path: Path, cast: list[Swimmer], seconds: float, rate: int, size: tuple[int, int], seed: int = 0) -> Path:

@@ -1,6 +1,6 @@
 """What fishcount is timed against. Each runs as a whole command, as fishcount does.
 
-python benchmarks/peers.py decode VIDEO | yolo ONNX FRAMES | export ONNX
+python benchmarks/peers.py decode VIDEO | yolo ONNX FRAMES | export ONNX HEIGHT WIDTH
 """
 
 import os
@@ -20,7 +20,7 @@ def decode(video: str) -> None:
 
 
 def yolo(network: str, frames: str) -> None:
-    """YOLO26n's bare network on a blank 256 x 320 frame, one copy a core: no decoding, scaling or tracking."""
+    """YOLO26n's bare network on a blank frame, one copy a core: no decoding, scaling or tracking."""
     import numpy as np
     import onnxruntime
 
@@ -28,7 +28,8 @@ def yolo(network: str, frames: str) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         session = onnxruntime.InferenceSession(network, options)
-        feed = {session.get_inputs()[0].name: np.full((1, 3, 256, 320), 0.5, np.float32)}
+        [picture] = session.get_inputs()
+        feed = {picture.name: np.full(picture.shape, 0.5, np.float32)}
         for _ in range(count):
             session.run(None, feed)
 
@@ -37,12 +38,12 @@ def yolo(network: str, frames: str) -> None:
         list(pool.map(run, [int(frames) // cores] * cores))
 
 
-def export(network: str) -> None:
+def export(network: str, height: str, width: str) -> None:
     """With untrained weights, which take as long as trained ones."""
     from ultralytics import YOLO
 
     os.chdir(Path(network).parent)
-    Path(YOLO("yolo26n.yaml").export(format="onnx", imgsz=(256, 320), simplify=False)).replace(network)
+    Path(YOLO("yolo26n.yaml").export(format="onnx", imgsz=(int(height), int(width)), simplify=False)).replace(network)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 python benchmarks/speed.py [--only PART ...]
 
-`reef` needs Ultralytics once, to export YOLO26n: pip install ultralytics onnx
+`reef` and `fishway` need Ultralytics once, to export YOLO26n: pip install ultralytics onnx
 """
 
 import argparse
@@ -28,14 +28,22 @@ def peer(*arguments: object) -> float:
     return cost_of(PEERS, *arguments, module=None).seconds
 
 
-def reef(given: argparse.Namespace) -> None:
-    if not (network := given.work / "yolo26n-256x320.onnx").exists():
-        peer("export", network)
-    cost, survey = count(given, given.data / "lifeclef2015" / "test_set" / "videos", "--rate", "all")
+def against_yolo(given: argparse.Namespace, title: str, videos: Path, height: int, width: int) -> None:
+    if not (network := given.work / f"yolo26n-{height}x{width}.onnx").exists():
+        peer("export", network, height, width)
+    cost, survey = count(given, videos, "--rate", "all")
     ours, theirs = survey.videos["frames"].sum() / cost.seconds, YOLO_FRAMES / peer("yolo", network, YOLO_FRAMES)
-    show("LifeCLEF dev videos", f"{ours:.0f} frames a second, {cost.megabytes:.0f} MB")
+    show(title, f"{ours:.0f} frames a second, {cost.megabytes:.0f} MB")
     show("YOLO26n's bare network", f"{theirs:.0f} frames a second")
     show("Times YOLO26n's speed", ours / theirs)
+
+
+def reef(given: argparse.Namespace) -> None:
+    against_yolo(given, "LifeCLEF dev videos", given.data / "lifeclef2015" / "test_set" / "videos", 256, 320)
+
+
+def fishway(given: argparse.Namespace) -> None:
+    against_yolo(given, "Fishway clips", given.data / "fishway", 416, 640)
 
 
 def against_decoding(given: argparse.Namespace, title: str, video: Path) -> None:
@@ -50,6 +58,10 @@ def hd(given: argparse.Namespace) -> None:
     against_decoding(given, "1080p30 H.264", inputs.repeated(inputs.hd_clip(given.data, given.work), 12))
 
 
+def quiet(given: argparse.Namespace) -> None:
+    against_decoding(given, "1080p30 with fish in a tenth", inputs.quiet_video(given.data, given.work))
+
+
 def uhd(given: argparse.Namespace) -> None:
     against_decoding(given, "4K HEVC", inputs.uhd_clip(given.data, given.work))
 
@@ -59,6 +71,7 @@ def start_up(given: argparse.Namespace) -> None:
     small = min((given.data / "lifeclef2015" / "test_set" / "videos").iterdir())
     for title, clip in (("12 s, 320 x 240 reef", small), ("10 s, 1080p", inputs.hd_clip(given.data, given.work))):
         show(f"Seconds for a {title} clip, best of three", min(count(given, clip)[0].seconds for _ in range(3)))
+        show("Seconds to decode it, best of three", min(peer("decode", clip) for _ in range(3)))
 
 
 def school(given: argparse.Namespace) -> None:
@@ -73,7 +86,7 @@ def tiny_clips(given: argparse.Namespace) -> None:
     show("Seconds to run that finished survey again", cost_of("count", folder, "-o", survey.path).seconds)
 
 
-PARTS = {part.__name__: part for part in (reef, hd, uhd, start_up, school, tiny_clips)}
+PARTS = {part.__name__: part for part in (reef, fishway, hd, quiet, uhd, start_up, school, tiny_clips)}
 
 if __name__ == "__main__":
     arguments = parser_for(__doc__, PARTS).parse_args()

@@ -41,15 +41,14 @@ def read_frames(
         picture = decode_picture(timeline.path.read_bytes()) if 0 in wanted else None
         yield from [] if picture is None else [Frame(0, 0.0, resize(picture, width, height))]
         return
-    shrinker, converter = VideoReformatter(), VideoReformatter()
-    view = View(width, height, timeline.is_mirrored, timeline.quarter_turns)
+    reformatter, view = VideoReformatter(), View(width, height, timeline.is_mirrored, timeline.quarter_turns)
     view = view._replace(width=height, height=width) if view.quarter_turns % 2 else view
     with open_video(timeline.path) as (file, stream):
         stream.codec_context.thread_count = threads
         stream.codec_context.thread_type = "AUTO"
         for run in _runs(timeline, np.asarray(wanted, int), threads):
             for index, frame in _decode_run(timeline, file, stream, run):
-                picture = _shown(shrinker, converter, frame, view)
+                picture = _shown(reformatter, frame, view)
                 yield Frame(index, float(timeline.times[index]), picture, frame.is_corrupt)
 
 
@@ -159,14 +158,11 @@ def _decode(stream: VideoStream, source: Iterator[av.Packet]) -> Iterator[av.Vid
                 continue
 
 
-def _shown(shrinker: VideoReformatter, converter: VideoReformatter, frame: av.VideoFrame, view: View) -> Picture:
+def _shown(reformatter: VideoReformatter, frame: av.VideoFrame, view: View) -> Picture:
     width, height = view.width, view.height
     if frame.interlaced_frame:
         # The two fields show a moving fish in two places, so keep one.
-        picture = resize(converter.reformat(frame, format="rgb24").to_ndarray()[::2], width, height)
+        picture = resize(reformatter.reformat(frame, format="rgb24").to_ndarray()[::2], width, height)
     else:
-        if frame.format.is_planar and frame.width > width:
-            # Shrinking the planes and then converting them takes half the time of doing both at once.
-            frame = shrinker.reformat(frame, width, height, interpolation="AREA", threads=1)
-        picture = converter.reformat(frame, width, height, "rgb24", interpolation="AREA", threads=1).to_ndarray()
+        picture = reformatter.reformat(frame, width, height, "rgb24", interpolation="AREA").to_ndarray()
     return view.oriented(picture)

@@ -6,9 +6,8 @@ from filming import SIZE, crossing
 
 from fishcount.demo.clip import film
 from fishcount.detect import network
-from fishcount.detect.looks import Shot, areas_around, bursts
+from fishcount.detect.looks import Shot, bursts
 from fishcount.detect.settings import LookSettings
-from fishcount.geometry import clip, iou
 from fishcount.model import Model
 from fishcount.video.decode import Frame
 
@@ -31,24 +30,6 @@ def test_no_burst_spans_a_hole_in_the_video():
     assert sizes_of_bursts([0, 0.1, 5, 5.1, 5.2, 5.3]) == [2, 3, 1]
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_areas_hold_every_suspect_whole_and_no_pixel_twice(seed):
-    rng = np.random.default_rng(seed)
-    count = rng.integers(12)
-    suspects = np.hstack([rng.uniform(-20, (940, 530), (count, 2)), rng.uniform(25, 120, (count, 2))])
-    shown = np.zeros((544, 960), int)
-    areas = areas_around(suspects, rng.uniform(0, 0.2), 960, 544, LOOKS)
-    for area in areas:
-        assert np.remainder(shown[area].shape, 32).tolist() == [0, 0]
-        shown[area] += 1
-    assert shown.max() == (count > 0)
-    for x, y, w, h in clip(suspects, 960, 544):
-        assert any(
-            columns.start <= x and x + w <= columns.stop and rows.start <= y and y + h <= rows.stop
-            for rows, columns in areas
-        )
-
-
 def detected(cast, look, monkeypatch):
     """The boxes of each frame, and the share of all pixels that the network was shown."""
     pictures = [picture for _, picture in film(cast, 3, 25, SIZE, 0)]
@@ -68,11 +49,11 @@ def test_empty_water_is_seen_once_a_burst(monkeypatch):
     assert share < 0.3
 
 
-@pytest.mark.parametrize("seconds", [0.8, 3])
-def test_a_fish_has_the_boxes_that_it_has_in_whole_frames(seconds, monkeypatch):
-    cast = [crossing(end=seconds)]
-    (near, share), (whole, all_of_it) = (detected(cast, look, monkeypatch) for look in ("near-fish", "everywhere"))
-    same = [iou(one, other).max(initial=0) > 0.7 for one, other in zip(near, whole, strict=True) if len(other)]
-    assert len(same) > 15 * seconds
-    assert np.mean(same) > 0.85
-    assert share < 0.7 < all_of_it
+@pytest.mark.parametrize("start", [0, 0.44, 0.88, 1.32, 1.76])
+def test_a_quick_fish_has_the_boxes_that_it_has_when_every_frame_is_seen(start, monkeypatch):
+    cast = [crossing(start=start, end=start + 0.8)]
+    (near, share), (always, all_of_it) = (detected(cast, look, monkeypatch) for look in ("near-fish", "always"))
+    same = [np.array_equal(one, other) for one, other in zip(near, always, strict=True) if len(other)]
+    assert len(same) > 12
+    assert same.count(False) <= 2
+    assert share < 0.6 < all_of_it

@@ -1,22 +1,17 @@
-"""Where the network looks in a video.
+"""Which frames of a video the network looks at.
 
-Most of a video is water, and a fish that counts stays in view for several frames. So the network sees the whole of
-one frame in every few, and of the frames around that one only the parts where it suspected a fish.
+Most of a video is water, and a fish that counts stays in view for several frames. So the network first sees one frame
+in every few, and sees those around it only if it suspects a fish there. It always sees a frame whole: in a part of
+one, weed scores higher.
 """
 
 from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-import cv2
-import numpy as np
-
 from fishcount.detect.settings import LookSettings
-from fishcount.geometry import Boxes, Picture, clip, lengths, widened
+from fishcount.geometry import Picture
 from fishcount.video.decode import Frame
-
-COARSEST_STRIDE = 32
-"""The network takes pictures whose sides are multiples of this."""
 
 Sized = tuple[Frame, Picture]
 """A frame, and its picture at the size that the network sees."""
@@ -29,11 +24,6 @@ class Shot(NamedTuple):
     before: Picture
     now: Picture
     after: Picture
-
-
-class Area(NamedTuple):
-    rows: slice
-    columns: slice
 
 
 def shots(frames: Iterable[Sized], apart_s: float) -> Iterator[Shot]:
@@ -60,7 +50,7 @@ def shots(frames: Iterable[Sized], apart_s: float) -> Iterator[Shot]:
 
 
 def bursts(shots: Iterable[Shot], settings: LookSettings) -> Iterator[list[Shot]]:
-    """The shots in groups that are no longer than the shortest track, so that every track is in a whole look."""
+    """The shots in groups that are no longer than the shortest track, so that every track is looked at."""
     burst: list[Shot] = []
     for shot in shots:
         span_s = shot.frame.time_s - burst[0].frame.time_s if burst else 0
@@ -71,23 +61,3 @@ def bursts(shots: Iterable[Shot], settings: LookSettings) -> Iterator[list[Shot]
         burst.append(shot)
     if burst:
         yield burst
-
-
-def areas_around(suspects: Boxes, apart_s: float, width: int, height: int, settings: LookSettings) -> list[Area]:
-    """The parts of a frame that may show the fish of a frame `apart_s` away. They are whole cells of the network."""
-    reach = settings.context + lengths(suspects).clip(max=settings.longest_fish) * settings.lengths_a_second * apart_s
-    near = clip(widened(suspects, reach), width, height) / COARSEST_STRIDE
-    wanted = np.zeros((height // COARSEST_STRIDE, width // COARSEST_STRIDE), np.uint8)
-    for x, y, w, h in near.tolist():
-        wanted[int(y) : int(np.ceil(y + h)), int(x) : int(np.ceil(x + w))] = 1
-    while True:
-        bounds = cv2.connectedComponentsWithStats(wanted, connectivity=4)[2][1:].tolist()
-        if all(cells == w * h for _, _, w, h, cells in bounds):
-            break
-        for x, y, w, h, _ in bounds:
-            wanted[y : y + h, x : x + w] = 1
-    return [Area(_pixels(y, h), _pixels(x, w)) for x, y, w, h, _ in bounds]
-
-
-def _pixels(first_cell: int, cells: int) -> slice:
-    return slice(first_cell * COARSEST_STRIDE, (first_cell + cells) * COARSEST_STRIDE)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class LookSettings:
-    """A burst is a few frames in a row, of which the network sees the middle one whole."""
+    """A burst is a few frames in a row, of which the network sees the middle one first."""
 
     fewest_frames: int = 3
     most_frames: int = 5
@@ -13,14 +13,8 @@ class LookSettings:
     """Between those two numbers of frames, a burst ends after this long..."""
     longest_s: float = 0.7
     """...and it never spans more than this, as a fish could be anywhere by then."""
-    suspect_score: float = 0.15
-    """What a box needs for its surroundings to be seen in the next frame."""
-    context: int = 16
-    """Pixels around it that the network is shown..."""
-    lengths_a_second: float = 6.0
-    """...beyond where it could swim to..."""
-    longest_fish: int = 80
-    """...at the speed of a fish of at most this many pixels."""
+    suspect_score: float = 0.28
+    """What a box in the middle frame needs for the other frames to be seen."""
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import fishcount
 from fishcount.batch import stills_job
 from fishcount.drawing import draw_fish, draw_reef
 from fishcount.pictures import decode_picture, overlay
+from fishcount.pipeline.lapse import LapseSettings, continuity, is_jumpy
 from fishcount.survey.export import WRITERS
 
 pytestmark = pytest.mark.usefixtures("workers")
@@ -135,3 +136,11 @@ def test_quick_fish_at_a_low_rate_are_not_taken_for_a_time_lapse(tmp_path):
     darting = [crossing(start=start, end=start + 1.4, y=30 + 50 * (start % 3)) for start in range(7)]
     survey = fishcount.count(shoot(tmp_path / "a.mp4", darting, 8, rate=30), tmp_path / "out", rate=5)
     assert not survey.records["a"].videos[0].is_apart
+
+
+@pytest.mark.parametrize(("places", "is_lapse"), [(3, False), (30, True)])
+def test_weed_that_flickers_at_a_few_places_is_no_time_lapse(places, is_lapse):
+    seen = {frame: np.zeros((0, 5)) for frame in range(90)}
+    seen |= {3 * n: np.array([[40 * (n % places), 50, 20, 10, 0.7]]) for n in range(30)}
+    counts = continuity([(frame, frame + 1) for frame in range(89)], seen, LapseSettings())
+    assert is_jumpy(counts, LapseSettings()) == is_lapse

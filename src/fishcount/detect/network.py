@@ -47,15 +47,17 @@ class Network:
         size, session = self._size_for(scene[0]), session_of(self.weights)
         background = median_picture([resize(picture, *size) for picture in scene])
 
-        def boxes_in(shot: Shot) -> Detections:
-            return self._boxes(session, Moment(shot.now, background, shot.before, shot.after), shot.frame.picture)
+        def votes_in(shot: Shot) -> Detections:
+            return self._votes(session, Moment(shot.now, background, shot.before, shot.after))
 
         def through(burst: list[Shot]) -> list[tuple[Frame, Detections]]:
             middle = burst[len(burst) // 2]
-            first = boxes_in(middle)
-            if first[:, 4].max(initial=0) < self.settings.looks.suspect_score:
-                return [(shot.frame, first if shot is middle else first[:0]) for shot in burst]
-            return [(shot.frame, first if shot is middle else boxes_in(shot)) for shot in burst]
+            first = votes_in(middle)
+            # If no cell of the middle frame votes for a fish, the others are taken to be as empty.
+            votes = (votes_in(shot) if len(first) and shot is not middle else first for shot in burst)
+            return [
+                (shot.frame, self._boxes(own, size, shot.frame.picture)) for shot, own in zip(burst, votes, strict=True)
+            ]
 
         in_order = shots(((frame, resize(frame.picture, *size)) for frame in frames), self.settings.neighbour_s)
         groups = bursts(in_order, self.settings.looks) if self.look == "near-fish" else ([shot] for shot in in_order)
@@ -69,7 +71,8 @@ class Network:
         """The boxes of one moment, by the best network that there is."""
         size, session = self._size_for(moment.frame), session_of(self.strong_weights or self.weights)
         sized = Moment(*(resize(picture, *size) for picture in moment))
-        return self._boxes(session, sized, moment.frame, self.settings.strong_odds if self.strong_weights else 1)
+        odds = self.settings.strong_odds if self.strong_weights else 1
+        return self._boxes(self._votes(session, sized), size, moment.frame, odds)
 
     @property
     def rates_clarity(self) -> bool:
@@ -78,17 +81,17 @@ class Network:
     def _size_for(self, picture: Picture) -> list[int]:
         return in_whole_strides(np.array(size_within(picture.shape[1], picture.shape[0], self.pixels)))
 
-    def _boxes(self, session: Session, moment: Moment, original: Picture, odds: float = 1) -> Detections:
-        height, width = moment.frame.shape[:2]
-        votes = self._votes(session, moment, Light.of(moment.thumbnails()))
+    def _boxes(self, votes: Detections, size: Sequence[int], original: Picture, odds: float = 1) -> Detections:
+        """`size` is that at which the network saw the `original`."""
+        width, height = size
         found = merge_boxes(votes, self.lowest_score, self.settings)
         found[:, 4] *= odds / (1 + (odds - 1) * found[:, 4])
         found[:, :4] = clip(found[:, :4], width, height) * ((original.shape[1] / width, original.shape[0] / height) * 2)
         return found[found[:, 2:4].min(axis=1) >= 2]
 
-    def _votes(self, session: Session, moment: Moment, light: Light) -> Detections:
+    def _votes(self, session: Session, moment: Moment, light: Light | None = None) -> Detections:
         """A network of one level sees only parts of a very large fish, so then it looks at half size too."""
-        size = np.array(moment.frame.shape[1::-1])
+        size, light = np.array(moment.frame.shape[1::-1]), light or Light.of(moment.thumbnails())
         levels = _levels(session, motion_planes(moment, light))
         votes = np.vstack([cell_votes(level, int(size[0]), self.lowest_score, self.settings) for level in levels])
         largest = votes[votes[:, 4] > self.settings.large_score, 2:4].max(initial=0)

@@ -13,8 +13,6 @@ class LookSettings:
     """Between those two numbers of frames, a burst ends after this long..."""
     longest_s: float = 0.7
     """...and it never spans more than this, as a fish could be anywhere by then."""
-    suspect_score: float = 0.28
-    """What a box in the middle frame needs for the other frames to be seen."""
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from fishcount.pipeline.results import ChunkResults
 from fishcount.pipeline.scenes import Scenes
 from fishcount.track.tracker import Tracker
 from fishcount.video.decode import Frame, read_frames
-from fishcount.video.scene import median_picture, spread
+from fishcount.video.scene import spread
 from fishcount.video.thumbnails import mark_moving
 from fishcount.video.timeline import Timeline
 
@@ -134,8 +134,7 @@ def _frames_and_scenes(stretch: Stretch, wanted: Rows, method: Method, threads: 
         others = [held[0], held[-1]] if held else _other_times(stretch, wanted, method)
         detector, pictures = method.make_detector(), [frame.picture for frame in others]
         scenes.pictures = [
-            [without_resting_fish(median_picture(place), pictures, detector, method.stages.rests)]
-            for place in scenes.pictures
+            without_resting_fish(place, pictures, detector, method.stages.rests) for place in scenes.pictures
         ]
     return frames, scenes
 

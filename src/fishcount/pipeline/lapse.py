@@ -30,7 +30,10 @@ class LapseSettings:
 
 
 def continuity(pairs: Sequence[tuple[int, int]], seen: Mapping[int, Detections], settings: LapseSettings) -> Array:
-    """Of the sure boxes of each pair's first frame: how many there are, stay in its second, and "stay" in a far one."""
+    """Of the sure boxes of each pair's first frame: how many there are, stay in its second, and "stay" in a far one.
+
+    Boxes at one place are together worth one, as weed flickers at the same few places all through a video.
+    """
 
     def staying(boxes: Detections, later: Detections) -> int:
         # Faint boxes are left out, as a fish in the neighbouring frame leaves a ghost in this one.
@@ -38,12 +41,21 @@ def continuity(pairs: Sequence[tuple[int, int]], seen: Mapping[int, Detections],
         distances = np.linalg.norm(centres(boxes)[:, None] - centres(later), axis=2)
         return int((distances < settings.step * lengths(boxes)[:, None]).any(axis=1).sum())
 
-    counts = np.zeros(3)
+    counts, all_sure = np.zeros(3), []
     for number in range(0, len(pairs), 1 + len(pairs) // 100):
         (first, second), (_, far) = pairs[number], pairs[number - len(pairs) // 2]
         if len(sure := seen[first][seen[first][:, 4] >= settings.sure_score]):
             counts += len(sure), staying(sure, seen[second]), staying(sure, seen[far])
-    return counts
+            all_sure.append(sure)
+    return counts * _places_of(np.vstack(all_sure), settings) / counts[0] if all_sure else counts
+
+
+def _places_of(boxes: Detections, settings: LapseSettings) -> int:
+    places = 0
+    while len(boxes):
+        distances = np.linalg.norm(centres(boxes) - centres(boxes[0]), axis=1)
+        boxes, places = boxes[distances >= settings.step * lengths(boxes[0])], places + 1
+    return places
 
 
 def is_jumpy(counts: Array, settings: LapseSettings, benefit: float = 0.0) -> bool:

@@ -10,6 +10,7 @@ from fishcount.detect import Detector
 from fishcount.detect.motion import relit
 from fishcount.geometry import Array, Detections, Picture, clip, shared_area, widened
 from fishcount.video.decode import Frame
+from fishcount.video.scene import median_picture
 
 
 @dataclass(frozen=True)
@@ -24,13 +25,14 @@ class RestSettings:
 
 
 def without_resting_fish(
-    background: Picture, other_times: Iterable[Picture], detector: Detector, settings: RestSettings
-) -> Picture:
-    """Wherever the background shows a fish that was not there at another time, that time's picture takes its place.
+    scene: list[Picture], other_times: Iterable[Picture], detector: Detector, settings: RestSettings
+) -> list[Picture]:
+    """Wherever the scene's background shows a fish that was not there at another time, that time's picture covers it.
 
     The network has learned to tell a fish that has come from the trace of one that has left.
     """
-    background = background.copy()
+    median = median_picture(scene)
+    background = median.copy()
     for other in other_times:
         resting = _fish_in(background, other, detector)
         resting = resting[resting[:, 4] >= settings.lowest_score]
@@ -39,7 +41,7 @@ def without_resting_fish(
             is_hidden = shared_area(resting[:, None], _fish_in(other, background, detector)).any(axis=1)
             for fish in resting[~is_hidden]:
                 _cover(fish, background, other, settings)
-    return background
+    return scene if np.array_equal(background, median) else [background]
 
 
 def _fish_in(picture: Picture, background: Picture, detector: Detector) -> Detections:

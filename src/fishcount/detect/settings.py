@@ -17,7 +17,6 @@ class LookSettings:
 
 @dataclass(frozen=True)
 class NetworkSettings:
-    looks: LookSettings = LookSettings()
     neighbour_s: float = 0.15
     """A frame is compared with those at least this long before and after it."""
     voting_share: float = 0.8
@@ -39,3 +38,4 @@ class NetworkSettings:
     """...if a box that large scores this much..."""
     smallest_halved: int = 160
     """...and the picture's shorter side is at least this."""
+    looks: LookSettings = LookSettings()

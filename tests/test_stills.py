@@ -10,7 +10,7 @@ import fishcount
 from fishcount.batch import stills_job
 from fishcount.drawing import draw_fish, draw_reef
 from fishcount.pictures import decode_picture, overlay
-from fishcount.pipeline.lapse import LapseSettings, continuity, is_jumpy
+from fishcount.pipeline.lapse import LapseSettings, continuity, is_time_lapse
 from fishcount.survey.export import WRITERS
 
 pytestmark = pytest.mark.usefixtures("workers")
@@ -138,9 +138,25 @@ def test_quick_fish_at_a_low_rate_are_not_taken_for_a_time_lapse(tmp_path):
     assert not survey.records["a"].videos[0].is_apart
 
 
-@pytest.mark.parametrize(("places", "is_lapse"), [(3, False), (30, True)])
-def test_weed_that_flickers_at_a_few_places_is_no_time_lapse(places, is_lapse):
+@pytest.mark.parametrize(("places", "chunks", "is_lapse"), [(3, 1, False), (3, 60, False), (30, 1, True)])
+def test_weed_that_flickers_at_a_few_places_is_no_time_lapse(places, chunks, is_lapse):
+    assert is_time_lapse([flickering(range(places))] * chunks, LapseSettings()) == is_lapse
+
+
+def test_a_time_lapse_with_few_fish_is_noticed_over_its_whole_length():
+    assert is_time_lapse([flickering(range(3 * chunk, 3 * chunk + 3)) for chunk in range(5)], LapseSettings())
+
+
+def flickering(places):
+    """The continuity of a chunk in whose every third frame there is a box at one of the places."""
     seen = {frame: np.zeros((0, 5)) for frame in range(90)}
-    seen |= {3 * n: np.array([[40 * (n % places), 50, 20, 10, 0.7]]) for n in range(30)}
-    counts = continuity([(frame, frame + 1) for frame in range(89)], seen, LapseSettings())
-    assert is_jumpy(counts, LapseSettings()) == is_lapse
+    seen |= {3 * n: np.array([[40 * places[n % len(places)], 50, 20, 10, 0.7]]) for n in range(30)}
+    return continuity([(frame, frame + 1) for frame in range(89)], seen, LapseSettings())
+
+
+def test_a_time_lapse_verdict_does_not_outlast_the_settings_that_gave_it(tmp_path):
+    frames = ((number / 30, picture) for number, picture in enumerate(scattered(40)))
+    survey = fishcount.count(encode(tmp_path / "lapse.mp4", frames, "30"), tmp_path / "out")
+    assert fishcount.count(output=survey.path).records["lapse"].videos[0].looks_like_lapse
+    blind = fishcount.count(output=survey.path, parameters={"lowest_score": 0.99})
+    assert not blind.records["lapse"].videos[0].looks_like_lapse

@@ -1,19 +1,18 @@
 """The work on a deployment of videos, any of which may be a time-lapse."""
 
+from collections import defaultdict
 import hashlib
 import math
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-import numpy as np
-
 from fishcount.batch import tasks
 from fishcount.batch.clock import place_videos
 from fishcount.batch.job import Chunk, Job
 from fishcount.batch.tasks import ChunkOrder, Task
 from fishcount.pipeline.index import index_summary
-from fishcount.pipeline.lapse import is_jumpy
+from fishcount.pipeline.lapse import is_time_lapse
 from fishcount.pipeline.records import Video
 from fishcount.storage import key_of, load_arrays
 
@@ -52,9 +51,15 @@ class VideoJob(Job):
             stated_s = video.stated_duration_s * interval_s / video.frame_s
             video = replace(video, interval_s=interval_s, frame_s=interval_s, duration_s=video.frames * interval_s)
             video = replace(video, stated_duration_s=stated_s, looks_like_lapse=False)
+        if video.looks_like_lapse and self._stats[video.path] and not self._is_analysed(video):
+            # The verdict was that of another model or other settings.
+            video = replace(video, looks_like_lapse=False)
         step_s = max(video.frame_s, 1 / (self._rate_for(video) or math.inf))
         is_apart = step_s > self._batch.method.stages.lapse.apart_s or video.looks_like_lapse
         return replace(video, is_apart=is_apart and not self._batch.given)
+
+    def _is_analysed(self, video: Video) -> bool:
+        return all(task.output.exists() for task in self._tasks(video))
 
     def _rate_for(self, video: Video) -> float | None:
         return None if video.looks_like_lapse else self._batch.settings.rate_for(video.width * video.height)
@@ -83,12 +88,12 @@ class VideoJob(Job):
     def _reconsider(self) -> list[Task]:
         """A video whose fish jump from frame to frame is a time-lapse, and is analysed again as one."""
         settings, videos = self._batch.method.stages.lapse, list(self.record.videos)
-        continuity = np.zeros((len(videos), 3))
+        continuity = defaultdict(list)
         for task, (row,) in self._chunks:
             video = videos[row]
             if not (video.is_apart or video.interval_s or task.failure or self._was_joined(video, task)):
-                continuity[row] += load_arrays(task.output, "continuity")["continuity"]
-        noticed = [row for row, counts in enumerate(continuity) if is_jumpy(counts, settings)]
+                continuity[row].append(load_arrays(task.output, "continuity")["continuity"])
+        noticed = [row for row, chunks in continuity.items() if is_time_lapse(chunks, settings)]
         if not noticed:
             return []
         for row in noticed:

@@ -11,7 +11,7 @@ import numpy as np
 
 from fishcount.geometry import Array, Detections, Picture, Rows, crop, size_within
 from fishcount.pipeline.analysis import FRAME
-from fishcount.pipeline.lapse import continuity, is_jumpy
+from fishcount.pipeline.lapse import PLACE, continuity, is_jumpy
 from fishcount.pipeline.method import Method
 from fishcount.pipeline.resting import without_resting_fish
 from fishcount.pipeline.results import ChunkResults
@@ -159,13 +159,14 @@ def _continuity(stretch: Stretch, seen: dict[int, Detections], scenes: Scenes, m
     """How far fish stay in place from one stored frame to the next, which tells a video from a time-lapse."""
     settings, frames = method.stages.lapse, list(seen)
     if stretch.timeline.frame_s * settings.slowest_playback >= 1:
-        return np.zeros(3)
+        return np.zeros(0, PLACE)
     measured = continuity(list(pairwise(frames)), seen, settings)
     if not (is_jumpy(measured, settings, benefit=settings.doubt) and np.diff(frames).max() > 1):
         return measured
     # Quick fish jump between the frames that a rate picks, so look at frames that really follow each other.
     parts = np.array_split(frames[:-1], min(_PROBED_PLACES, len(frames) - 1))
     fullest = np.array([max(part, key=lambda frame: len(seen[frame])) for part in parts])
+    fullest = fullest[[len(seen[frame]) > 0 for frame in fullest]]
     wanted = np.intersect1d(fullest[:, None] + np.arange(_PROBED_FRAMES), np.arange(frames[-1] + 1))
     decoded = stretch.sound_frames(wanted, method.pixels, 1)
     probed = {frame.index: found for frame, found in _detections(decoded, scenes, method)}

@@ -1,5 +1,6 @@
 """A chunk's results, as they gather frame by frame, and the file that they are saved in."""
 
+from fishcount.pipeline.lapse import PLACE
 from pathlib import Path
 from typing import Any
 
@@ -54,7 +55,7 @@ class ChunkResults:
         usual = {"thumbnails": self.thumbnails(), "lost": frames[:0], "holes": np.zeros((0, 2))}
         Analysis(frames, by_track(boxes), tracks, embeddings).save(
             path,
-            **usual | {"is_apart": False, "has_tracks": False, "continuity": np.zeros(3)} | more,
+            **usual | {"is_apart": False, "has_tracks": False, "continuity": np.zeros(0, PLACE)} | more,
             pieces=pieces,
             faint=faint,
             portraits=np.frombuffer(b"".join(portraits), np.uint8),

@@ -1,7 +1,6 @@
 """The benchmarks' videos. Each is made once and kept."""
 
 from collections.abc import Iterable, Iterator
-from fractions import Fraction
 from itertools import chain, islice, repeat
 from pathlib import Path
 
@@ -45,8 +44,10 @@ def in_a_row(path: Path, clips: list[Path]) -> Path:
                 with av.open(clip) as once:
                     own = once.streams.video[0]
                     stream = file.streams[0] if turn else file.add_stream_from_template(own)
-                    shift = turn * round(own.frames / Fraction(own.average_rate) / own.time_base)
-                    for packet in (packet for packet in once.demux(own) if packet.size):
+                    packets = [packet for packet in once.demux(own) if packet.size]
+                    stamps = sorted(packet.pts for packet in packets)
+                    shift = turn * (2 * stamps[-1] - stamps[-2] - stamps[0])
+                    for packet in packets:
                         packet.pts, packet.dts, packet.stream = packet.pts + shift, packet.dts + shift, stream
                         file.mux(packet)
     return path

@@ -7,6 +7,7 @@ The tracks are made up. Every deployment shows frames of VIDEO, by default a Lif
 """
 
 import argparse
+import math
 import os
 import re
 import shutil
@@ -20,9 +21,9 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import av
 import numpy as np
 import psutil
+from inputs import in_a_row
 from playwright.sync_api import Page, sync_playwright
 
 from fishcount import Model, Survey
@@ -38,6 +39,7 @@ from fishcount.survey.manifest import Settings
 from fishcount.survey.store import Store
 from fishcount.video.decode import read_frames
 from fishcount.video.deployments import SamplingSettings
+from fishcount.video.indexing import read_timeline
 
 FRAMES, BOXES_A_TRACK, SPECIES_A_DEPLOYMENT = 18_000, 30, 8
 """Each deployment is an hour at five frames a second."""
@@ -68,27 +70,11 @@ SEEK = """async (share) => {
 AT_REST = "body[data-busy='']"
 
 
-def looped(clip: Path, folder: Path, frames: int) -> Path:
-    """The clip's packets over and over, until there are so many frames."""
-    path, written = folder / f"looped{clip.suffix}", 0
-    with av.open(path, "w") as output:
-        with av.open(clip) as source:
-            stream = output.add_stream_from_template(source.streams.video[0])
-        shift = 0
-        while written < frames:
-            with av.open(clip) as source:
-                packets = [packet for packet in source.demux(video=0) if packet.size]
-            stamps = sorted(packet.pts for packet in packets)
-            for packet in packets:
-                packet.pts, packet.dts, packet.stream = packet.pts + shift, packet.dts + shift, stream
-                output.mux(packet)
-            shift, written = shift + 2 * stamps[-1] - stamps[-2] - stamps[0], written + len(packets)
-    return path
-
-
 def plant(folder: Path, clip: Path, deployments: int, tracks: int, every: int) -> Survey:
     """Each `every`th frame of the video counts as analysed."""
-    store, rng, video = Store(folder), np.random.default_rng(0), looped(clip, folder, FRAMES * every)
+    turns = math.ceil(FRAMES * every / len(read_timeline(clip).times))
+    video = in_a_row(folder / f"looped{clip.suffix}", [clip] * turns)
+    store, rng = Store(folder), np.random.default_rng(0)
     model, index = store.keep_model(Model.load()), store.path_of("index", index_name(video))
     tasks.index_video(1, video, index)
     source = Video(str(video), **index_summary(index), stat=[video.stat().st_size], index=index.stem)

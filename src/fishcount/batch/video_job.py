@@ -1,8 +1,8 @@
 """The work on a deployment of videos, any of which may be a time-lapse."""
 
-from collections import defaultdict
 import hashlib
 import math
+from collections import defaultdict
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path

@@ -13,7 +13,7 @@ from fishcount.corrections.confirmations import Confirmation, confirmations_of
 from fishcount.corrections.marks import Mark, PlacedMark, Unplaced
 from fishcount.corrections.match import Matcher
 from fishcount.corrections.paths import Path
-from fishcount.corrections.pool import NOBODY, BoxPool, FrameIndex
+from fishcount.corrections.pool import NOBODY, BoxPool
 from fishcount.corrections.regroup import regroup
 from fishcount.geometry import Array, Mask, Rows
 from fishcount.pipeline.analysis import Analysis
@@ -59,17 +59,9 @@ class CorrectedTracks:
     def rows_in(self, frame_row: int) -> Rows:
         return np.flatnonzero(self.analysis.boxes["frame_row"] == frame_row)
 
-    @cached_property
+    @property
     def starts(self) -> Rows:
-        return self.analysis.track_starts()
-
-    @cached_property
-    def frame_index(self) -> FrameIndex:
-        return FrameIndex(self.analysis.boxes["frame_row"])
-
-    @cached_property
-    def frame_times(self) -> Array:
-        return np.ascontiguousarray(self.analysis.frames["time_s"])
+        return self.analysis.track_starts
 
 
 def apply_marks(record: Record, analysis: Analysis, names: Names, marks: Iterable[PlacedMark]) -> CorrectedTracks:

@@ -45,7 +45,7 @@ def partners_of(tracks: CorrectedTracks, labelled: Labelled) -> Rows:
     """For each label, the row of the survey's box that it is on, or NONE. No box has two."""
     boxes, partners, is_point = tracks.analysis.boxes, np.full(len(labelled.boxes), NONE), labelled.is_point
     frame_rows, starts = np.unique(labelled.frame_rows, return_index=True)
-    places, rows = tracks.frame_index.boxes_in(frame_rows)
+    places, rows = tracks.analysis.frame_index.boxes_in(frame_rows)
     in_frames = np.split(rows, places.searchsorted(np.arange(1, len(frame_rows))))
     for own, here in zip(np.split(np.arange(len(partners)), starts[1:]), in_frames, strict=True):
         labels, found, names = labelled.boxes[own], boxes["box"][here], tracks.species[boxes["track"][here]]

@@ -119,13 +119,15 @@ def _others(tracks: CorrectedTracks, own: Array, video: int) -> list[Anchors]:
     frames, boxes = tracks.analysis.frames, tracks.analysis.boxes
     first_s, last_s = frames["time_s"][own["frame_row"][[0, -1]]]
     beyond_s = 0 if tracks.record.videos[video].is_apart else _BEYOND_ENDS_S
-    around = np.arange(*tracks.frame_times.searchsorted([first_s - beyond_s, last_s + beyond_s + 1e-6]))
-    rows = tracks.frame_index.boxes_in(around[frames["video"][around] == video])[1]
+    around = np.arange(*tracks.analysis.frame_times.searchsorted([first_s - beyond_s, last_s + beyond_s + 1e-6]))
+    rows = tracks.analysis.frame_index.boxes_in(around[frames["video"][around] == video])[1]
     rows = rows[~np.isin(boxes["track"][rows], own["track"])]
     if not len(rows):
         return []
     nearest = own[np.minimum(own["frame_row"].searchsorted(boxes["frame_row"][rows]), len(own) - 1)]
-    apart_s = np.abs(tracks.frame_times[boxes["frame_row"][rows]] - tracks.frame_times[nearest["frame_row"]])
+    apart_s = np.abs(
+        tracks.analysis.frame_times[boxes["frame_row"][rows]] - tracks.analysis.frame_times[nearest["frame_row"]]
+    )
     reach = lengths(nearest["box"]) * LENGTHS_PER_S * np.minimum(apart_s, _BEYOND_ENDS_S)
     touching = np.sort(rows[shared_area(widened(nearest["box"], reach), boxes["box"][rows]) > 0])
     stretches = np.split(touching, np.flatnonzero(np.diff(boxes["track"][touching])) + 1) if len(touching) else []

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from fishcount.arrays import ranges
 from fishcount.geometry import Array, Rows
-from fishcount.pipeline.analysis import BOX, Analysis
+from fishcount.pipeline.analysis import BOX, Analysis, FrameIndex
 
 NOBODY = -1
 _OWNED_BOX = np.dtype([*BOX.descr, ("owner", "i4"), ("fit", "f4")])
@@ -19,8 +18,6 @@ class BoxPool:
         self._count = len(analysis.boxes)
         self._room = np.zeros(self._count, _OWNED_BOX)
         self._room[list(BOX.names or ())], self._room["owner"] = analysis.boxes, NOBODY
-        self._by_frame = FrameIndex(analysis.boxes["frame_row"])
-        self._starts = analysis.track_starts()
         self._taken: dict[int, Rows] = {}
         self.has_moved = False
 
@@ -34,7 +31,7 @@ class BoxPool:
     def in_frames(self, frame_rows: Rows) -> tuple[Rows, Rows]:
         """For each box in these frames: its frame's place among them, and its row."""
         first = len(self.analysis.boxes)
-        places, rows = self._by_frame.boxes_in(frame_rows)
+        places, rows = self.analysis.frame_index.boxes_in(frame_rows)
         if self._count == first:
             return places, rows
         brought = self.boxes["frame_row"][first:]
@@ -45,7 +42,7 @@ class BoxPool:
     def track_rows(self, row: int) -> Rows:
         """The rows of the model's track that this box is on."""
         track = self.boxes["track"][row]
-        return np.arange(self._starts[track], self._starts[track + 1])
+        return np.arange(*self.analysis.track_starts[track : track + 2])
 
     def owned_by(self, owner: int) -> Rows:
         """In order of time."""
@@ -70,17 +67,3 @@ class BoxPool:
         self.boxes["frame_row"][rows], self.boxes["box"][rows], self.boxes["score"][rows] = frame_rows, boxes, 1
         self.boxes["track"][rows], self.boxes["clarity"][rows] = len(self.analysis.tracks) + owner, np.nan
         self.give(owner, rows, 1)
-
-
-class FrameIndex:
-    """Finds the boxes of given frames in a table that is sorted by track."""
-
-    def __init__(self, frame_rows: Rows) -> None:
-        self._order = np.argsort(frame_rows, kind="stable")
-        self._sorted = frame_rows[self._order]
-
-    def boxes_in(self, frame_rows: Rows) -> tuple[Rows, Rows]:
-        """For each box in these frames: its frame's place among them, and its row."""
-        wanted = np.asarray(frame_rows, self._sorted.dtype)
-        starts, stops = self._sorted.searchsorted(wanted), self._sorted.searchsorted(wanted, "right")
-        return np.repeat(np.arange(len(wanted)), stops - starts), self._order[ranges(starts, stops)]

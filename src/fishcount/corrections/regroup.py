@@ -22,7 +22,7 @@ class Regrouped(NamedTuple):
 def regroup(pool: BoxPool, marks: Sequence[PlacedMark]) -> Regrouped:
     """A fish takes over the number, portrait and embedding of a model's track of which it owns more than half."""
     original, boxes = pool.analysis, pool.boxes
-    count, sizes = len(original.tracks), np.diff(original.track_starts())
+    count, sizes = len(original.tracks), np.diff(original.track_starts)
     owned = np.flatnonzero(boxes["owner"] != NOBODY)
     fish = _joined_across_videos(pool, marks, owned)[boxes["owner"][owned]]
     pairs, pair_of, shares = np.unique(fish << 32 | boxes["track"][owned], return_inverse=True, return_counts=True)
@@ -46,7 +46,7 @@ def regroup(pool: BoxPool, marks: Sequence[PlacedMark]) -> Regrouped:
 
     # What no mark owns of a track that was taken over is split off, and stays unchecked.
     has_rest = np.bincount(boxes["track"][owned], minlength=count)[taken_over] < sizes[taken_over]
-    starts = original.track_starts()
+    starts = original.track_starts
     for track in taken_over[has_rest].tolist():
         rows = np.arange(starts[track], starts[track + 1])
         tracks[rows[boxes["owner"][rows] == NOBODY]] = len(sources)
@@ -85,7 +85,7 @@ def _rebuilt(pool: BoxPool, tracks: Rows, sources: Rows) -> Analysis:
     # A portrait from another part of the model's track may show another fish.
     own = analysis.boxes
     has_best = np.bincount(own["track"], own["frame_row"] == rows["best_frame_row"][own["track"]], len(rows)) > 0
-    starts = analysis.track_starts()
+    starts = analysis.track_starts
     moved = np.flatnonzero((~has_best | (sources < 0)) & (np.diff(starts) > 0))
     rows["best_frame_row"][moved] = own["frame_row"][(starts[moved] + starts[moved + 1]) // 2]
     rows["portrait"][moved] = -1

@@ -97,7 +97,7 @@ class Taking:
 
     def _owners(self, fish: Rows) -> Rows:
         """For each of the survey's boxes: its fish, _LACKING, or NONE if the labels say nothing of it."""
-        boxes, starts, times = self.tracks.analysis.boxes, self.tracks.starts, self.tracks.frame_times
+        boxes, starts, times = self.tracks.analysis.boxes, self.tracks.starts, self.tracks.analysis.frame_times
         owners = np.where(self.counted & self.looked_at[boxes["frame_row"]] & self.is_complete, _LACKING, NONE)
         owners[self.partners[self.partners != NONE]] = fish[self.partners != NONE]
         # A box that she did not judge goes the way of the nearest on its track that she did.
@@ -156,7 +156,7 @@ class Taking:
         """A fish stays in view from one box to the next over a short gap in which she looked at no frame."""
         looked_at = self._frames_looked_at_so_far
         is_unseen = looked_at[np.maximum(frame_rows[1:] - 1, 0)] == looked_at[frame_rows[:-1]]
-        is_short = np.diff(self.tracks.frame_times[frame_rows]) <= 2 * _BRIDGED_S
+        is_short = np.diff(self.tracks.analysis.frame_times[frame_rows]) <= 2 * _BRIDGED_S
         return np.append((np.diff(frame_rows) == 1) | (is_unseen & is_short), True)
 
     @cached_property

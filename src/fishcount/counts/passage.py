@@ -68,7 +68,7 @@ def crossings_of(corrected: SampledTracks) -> list[Crossing]:
 
 def _are_confirmed(corrected: SampledTracks, crossed: Array) -> Mask:
     """For the BOX row of each crossing. A confirmation stands for the nearest crossing of its fish, and no other."""
-    is_confirmed, times = np.zeros(len(crossed), bool), corrected.frame_times
+    is_confirmed, times = np.zeros(len(crossed), bool), corrected.analysis.frame_times
     for one in (one for one in corrected.confirmations if one.is_crossing):
         apart_s = np.abs(times[crossed["frame_row"]] - times[one.frame_row])
         for place in sorted(np.flatnonzero(apart_s <= _SAME_CROSSING_S), key=apart_s.__getitem__):

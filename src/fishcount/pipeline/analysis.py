@@ -2,10 +2,12 @@
 
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
+from fishcount.arrays import ranges
 from fishcount.geometry import Array, Detections, Embeddings, Rows
 from fishcount.storage import load_arrays, save_arrays
 
@@ -28,7 +30,7 @@ class Analysis:
     """The mean over each track's crops; zero where it has none."""
 
     def save(self, path: Path, **more: object) -> None:
-        save_arrays(path, **vars(self), **more)
+        save_arrays(path, frames=self.frames, boxes=self.boxes, tracks=self.tracks, embeddings=self.embeddings, **more)
 
     @classmethod
     def load(cls, path: Path) -> Analysis:
@@ -39,13 +41,37 @@ class Analysis:
             boxes = box_rows(frame_row, track, np.column_stack([box, score]))
         return cls(saved["frames"], boxes, saved["tracks"].view(TRACK), saved["embeddings"])
 
+    @cached_property
     def track_starts(self) -> Rows:
         """The row of each track's first box, and then the number of boxes."""
         return np.searchsorted(self.boxes["track"], np.arange(len(self.tracks) + 1, dtype=np.int32))
 
+    @cached_property
+    def frame_index(self) -> FrameIndex:
+        return FrameIndex(self.boxes["frame_row"])
+
+    @cached_property
+    def frame_times(self) -> Array:
+        """In one piece of memory, as searching a column of `frames` would copy it each time."""
+        return np.ascontiguousarray(self.frames["time_s"])
+
     def frame_rows_of(self, video: int) -> slice:
         """Where a video's analysed frames are."""
         return slice(bisect_left(self.frames["video"], video), bisect_right(self.frames["video"], video))
+
+
+class FrameIndex:
+    """Finds the boxes of given frames in a table that is sorted by track."""
+
+    def __init__(self, frame_rows: Rows) -> None:
+        self._order = np.argsort(frame_rows, kind="stable").astype(np.int32)
+        self._sorted = frame_rows[self._order]
+
+    def boxes_in(self, frame_rows: Rows) -> tuple[Rows, Rows]:
+        """For each box in these frames: its frame's place among them, and its row."""
+        wanted = np.asarray(frame_rows, self._sorted.dtype)
+        starts, stops = self._sorted.searchsorted(wanted), self._sorted.searchsorted(wanted, "right")
+        return np.repeat(np.arange(len(wanted)), stops - starts), self._order[ranges(starts, stops)]
 
 
 def box_rows(frame_row: Array | int, track: Array | int, found: Detections, scale: Array | float = 1) -> Array:

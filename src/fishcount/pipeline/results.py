@@ -1,6 +1,5 @@
 """A chunk's results, as they gather frame by frame, and the file that they are saved in."""
 
-from fishcount.pipeline.lapse import PLACE
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ from fishcount.geometry import Array, Detections, Picture, Rows
 from fishcount.identify import load_identifier
 from fishcount.pipeline.analysis import BOX, Analysis, box_rows, by_track
 from fishcount.pipeline.crops import CropCollector
+from fishcount.pipeline.lapse import PLACE
 from fishcount.pipeline.method import Method
 from fishcount.video.thumbnails import THUMBNAIL, grey_thumbnail, is_dark
 

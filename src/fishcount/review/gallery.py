@@ -89,7 +89,7 @@ class Gallery:
         for number, track in shown[["deployment", "track"]].tolist():
             state = session.deployments[number]
             frame_row, boxes = state.tracks.analysis.tracks["best_frame_row"][track], state.tracks.boxes_in_view[track]
-            where = {"frame_row": int(frame_row), "time_s": float(state.tracks.frame_times[frame_row])}
+            where = {"frame_row": int(frame_row), "time_s": float(state.tracks.analysis.frame_times[frame_row])}
             fish.append(track_view(state, track) | where | {"boxes": int(boxes)})
         guess, votes = Counter(one["guess"] for one in fish).most_common(1)[0]
         return {

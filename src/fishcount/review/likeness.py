@@ -14,15 +14,16 @@ LARGEST_GROUP = 400
 ALIKE = 0.8
 """The least mean cosine between two groups that are joined. Higher gives purer groups, and more of them."""
 _WAYS, _SAMPLED = 8, 400
+_BLOCK = 2000
+"""Rows that are widened to 32 bits at a time. All of a large survey's would fill the memory."""
 
 
 def group_alike(embeddings: Array) -> tuple[Array, Array]:
     """Each row's group, and how typical of that group it is."""
-    units = embeddings.astype(np.float32)
-    units /= np.sqrt(np.einsum("ij,ij->i", units, units))[:, None] + 1e-9
-    group, typical, groups = np.zeros(len(units), int), np.zeros(len(units), np.float32), 0
-    for rows in _piles(units, np.arange(len(units))):
-        cosines, labels = (pile := units[rows]) @ pile.T, np.ones(len(rows), int)
+    group, typical, groups = np.zeros(len(embeddings), int), np.zeros(len(embeddings), np.float32), 0
+    for rows in _piles(embeddings, np.arange(len(embeddings))):
+        pile = _units(embeddings[rows])
+        cosines, labels = pile @ pile.T, np.ones(len(rows), int)
         if len(rows) > 1:
             distances = squareform(1 - cosines, checks=False).clip(0)
             labels = fcluster(linkage(distances, "average"), 1 - ALIKE, "distance")
@@ -32,18 +33,25 @@ def group_alike(embeddings: Array) -> tuple[Array, Array]:
     return group, typical
 
 
-def _piles(units: Array, rows: Array) -> Iterator[Array]:
+def _units(embeddings: Array) -> Array:
+    units = embeddings.astype(np.float32)
+    return units / (np.sqrt(np.einsum("ij,ij->i", units, units))[:, None] + 1e-9)
+
+
+def _piles(embeddings: Array, rows: Array) -> Iterator[Array]:
     """Split by k-means until each pile is small enough to compare every pair in it."""
     if len(rows) <= LARGEST_GROUP:
         yield from [rows] if len(rows) else []
         return
     ways, rng = min(len(rows) // LARGEST_GROUP + 1, _WAYS), np.random.default_rng(len(rows))
     with warnings.catch_warnings(action="ignore"):  # Of a centre that no row is nearest to, which does no harm.
-        sample = units[rng.choice(rows, _SAMPLED, replace=False)]
+        sample = _units(embeddings[rng.choice(rows, _SAMPLED, replace=False)])
         centres = kmeans2(sample, sample[:ways], iter=4, minit="matrix", check_finite=False)[0]
-    nearest = (units[rows] @ centres.T - np.square(centres).sum(axis=1) / 2).argmax(axis=1)
+    blocks = np.array_split(rows, 1 + len(rows) // _BLOCK)
+    towards = np.vstack([_units(embeddings[block]) @ centres.T for block in blocks])
+    nearest = (towards - np.square(centres).sum(axis=1) / 2).argmax(axis=1)
     if np.bincount(nearest).max() > 0.9 * len(rows):
-        along = units[rows] @ (centres[0] - centres[-1])
+        along = towards[:, 0] - towards[:, -1]
         nearest[np.argsort(along, kind="stable")] = np.arange(len(rows)) * ways // len(rows)
     for way in range(ways):
-        yield from _piles(units, rows[nearest == way])
+        yield from _piles(embeddings, rows[nearest == way])

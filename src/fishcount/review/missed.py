@@ -59,7 +59,7 @@ def path_of(survey: Survey, corrected: SampledTracks, frame_row: int, box: Array
             for rows in (near[near > frame_row], near[near < frame_row][::-1]):
                 later = _in_turn(timeline, frames, frame_row, rows)
                 for row, found in zip(rows.tolist(), follow(first, box * scale, later, background), strict=False):
-                    here = corrected.frame_index.boxes_in(np.array([row]))[1]
+                    here = corrected.analysis.frame_index.boxes_in(np.array([row]))[1]
                     if _is_counted(found[None] / scale, corrected.analysis.boxes["box"][here[corrected.counted[here]]])[
                         0
                     ]:

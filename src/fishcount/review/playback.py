@@ -61,7 +61,7 @@ class Playbacks:
 def _pictures(survey: Survey, corrected: SampledTracks, playing: Playing) -> Iterator[dict[str, Any]]:
     last_s, fish_s = (
         playing.start_s,
-        np.unique(corrected.frame_times[corrected.analysis.boxes["frame_row"][corrected.counted]]),
+        np.unique(corrected.analysis.frame_times[corrected.analysis.boxes["frame_row"][corrected.counted]]),
     )
     for video in corrected.record.videos:
         if not (
@@ -108,10 +108,10 @@ def _is_near(times: Array, fish_s: Array) -> Mask:
 
 def _boxes_at(corrected: SampledTracks, time_s: float) -> dict[str, Any]:
     """The nearest analysed frame, at which a pause stops, and its counted boxes."""
-    times = corrected.frame_times
+    times = corrected.analysis.frame_times
     after = int(times.searchsorted(time_s))
     frame_row = min((max(after - 1, 0), min(after, len(times) - 1)), key=lambda row: abs(times[row] - time_s))
-    rows = corrected.frame_index.boxes_in(np.array([frame_row]))[1]
+    rows = corrected.analysis.frame_index.boxes_in(np.array([frame_row]))[1]
     is_near = abs(times[frame_row] - time_s) <= max(_BOXES_LAST_S, corrected.analysis.frames["span_s"][frame_row] / 2)
     boxes = corrected.analysis.boxes[rows[corrected.counted[rows] & is_near]]
     fish = [

@@ -27,7 +27,7 @@ def watch_view(
         frame_row = int(corrected.in_window.argmax())
     return frame_view(state, frame_row) | {
         "over_time": bars_of(corrected.fish_per_frame(corrected.counted)),
-        "window": corrected.frame_times.searchsorted(np.subtract(state.record.window, 1e-6)).tolist(),
+        "window": corrected.analysis.frame_times.searchsorted(np.subtract(state.record.window, 1e-6)).tolist(),
         "window_s": state.record.filmed_window,
         "duration_s": state.record.duration_s,
         "is_watched": bool(watched([state.record], session.corrections.actions)),

@@ -123,7 +123,7 @@ def add_fish(survey: Survey, corrected: SampledTracks, missed: Missed) -> Action
     if box[2:].min() < 1:
         raise FishcountError("The box must lie in the picture.")
     path = path_of(survey, corrected, missed.frame_row, box)
-    seconds = np.ptp(corrected.frame_times[list(path)])
+    seconds = np.ptp(corrected.analysis.frame_times[list(path)])
     followed = f"and followed it for {seconds:.1f} s" if seconds else "in this frame alone"
     said = f"Added {missed.species} to {corrected.record.name}, {followed}"
     return Action([mark_for_missed(corrected, path, missed.species)], {"said": said})

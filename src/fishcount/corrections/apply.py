@@ -105,7 +105,7 @@ class Corrector:
             self._pool.give(number, rows, 1)
             self._pool.give(number, matcher.beyond(placed, rows), 0)
         elif len(rows := self._pool.owned_by(earlier)):
-            self._pool.give(number, rows, self._pool.boxes["fit"][rows])
+            self._pool.give(number, rows, self._pool.fits[rows])
         else:
             self._lay_on_other_boxes(number, matcher)
 
@@ -179,8 +179,8 @@ class Corrector:
             if number in self._unplaced:
                 left.append(Unplaced(mark_id, self._unplaced[number], mark, self._record.name, video))
                 continue
-            doubtful = boxes[self._doubts[number]]
-            doubtful = doubtful[doubtful["owner"] == NOBODY]
+            rows = self._doubts[number]
+            doubtful = boxes[rows[self._pool.owners[rows] == NOBODY]]
             if len(doubtful := doubtful[self._names.species[doubtful["track"]] != NOT_FISH]):
                 is_partly_in_force, frame_row = len(self._pool.owned_by(number)) > 0, int(doubtful["frame_row"][0])
                 left.append(

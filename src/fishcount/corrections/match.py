@@ -65,7 +65,7 @@ class Matcher:
         boxes = self.pool.boxes[rows]
         is_same = np.abs(boxes["box"] - np.array(listed, float)[places, 1:]).max(axis=1) < ROUNDING
         # Of boxes that are alike, one that the same action has just taken is another fish.
-        is_free = np.array([not self._is_sibling(owner, placed) for owner in boxes["owner"].tolist()], bool)
+        is_free = np.array([not self._is_sibling(owner, placed) for owner in self.pool.owners[rows].tolist()], bool)
         worth = is_same * (1 + (boxes["track"] == placed.mark.track) + 2 * is_free)
         rows = rows[is_same & _is_best(places, worth)]
         return rows if len(rows) == len(frame_rows) and self._is_last_box(placed, rows).mean() <= 0.5 else None
@@ -129,25 +129,25 @@ class Matcher:
 
     def _tracks_through(self, row: int) -> list[Rows]:
         """The track that this box is shown on now, and the one that the model put it on."""
-        owner = self.pool.boxes["owner"][row]
+        owner = self.pool.owners[row]
         if self.pool.is_brought(row):
             return [self.pool.owned_by(owner)]
         whole = self.pool.track_rows(row)
         return [
-            whole[self.pool.boxes["owner"][whole] == NOBODY] if owner == NOBODY else self.pool.owned_by(owner),
+            whole[self.pool.owners[whole] == NOBODY] if owner == NOBODY else self.pool.owned_by(owner),
             whole,
         ]
 
     def _rival_fit(self, placed: PlacedMark, path: Path, places: Rows, rows: Rows) -> Array:
         """How well each box fits a fish that she did not mean. Such a fish has one box in a frame."""
-        boxes, best = self.pool.boxes[rows], np.zeros(len(rows))
+        boxes, owners, best = self.pool.boxes[rows], self.pool.owners[rows], np.zeros(len(rows))
         for other in self._others(placed, path.frame_rows, path.late_s):
             fit = overlap(other[places], boxes["box"])
             best = np.maximum(best, fit * _is_best(places, fit))
-        for owner in np.unique(boxes["owner"][boxes["owner"] != NOBODY]).tolist():
+        for owner in np.unique(owners[owners != NOBODY]).tolist():
             are_labelled_apart = placed.mark.replaces is not None and self._is_sibling(owner, placed)
             if are_labelled_apart or _were_two_fish(self.marks[owner].mark, placed.mark):
-                best = np.maximum(best, boxes["fit"] * (boxes["owner"] == owner))
+                best = np.maximum(best, self.pool.fits[rows] * (owners == owner))
         return best
 
     def _goes_on(self, placed: PlacedMark, end: int, onward: Rows, marked_s: float) -> Mask:
@@ -171,7 +171,7 @@ class Matcher:
         is_outside = (
             (own["video"] != placed.video) | (own["frame"] < mark.boxes[0][0]) | (own["frame"] > mark.boxes[-1][0])
         )
-        is_free = is_outside & ~is_another & (boxes["fit"] == 0)
+        is_free = is_outside & ~is_another & (self.pool.fits[onward] == 0)
         return (is_same | (beyond_s <= _GRACE_S + 1e-6)) & is_unbroken & is_free
 
     def _is_last_box(self, placed: PlacedMark, rows: Rows) -> Mask:

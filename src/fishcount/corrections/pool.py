@@ -6,8 +6,6 @@ from fishcount.geometry import Array, Rows
 from fishcount.pipeline.analysis import BOX, Analysis, FrameIndex
 
 NOBODY = -1
-_OWNED_BOX = np.dtype([*BOX.descr, ("owner", "i4"), ("fit", "f4")])
-"""`fit` is the box's overlap with its owner's path; 0 for one that was only reached along its track."""
 
 
 class BoxPool:
@@ -16,8 +14,11 @@ class BoxPool:
     def __init__(self, analysis: Analysis) -> None:
         self.analysis = analysis
         self._count = len(analysis.boxes)
-        self._room = np.zeros(self._count, _OWNED_BOX)
-        self._room[list(BOX.names or ())], self._room["owner"] = analysis.boxes, NOBODY
+        # Most marks only name boxes, so the analysis's own are shared until one is moved or brought.
+        self._room = analysis.boxes
+        self.owners = np.full(self._count, NOBODY, np.int32)
+        self.fits = np.zeros(self._count, np.float32)
+        """Each box's overlap with its owner's path; 0 for one that was only reached along its track."""
         self._taken: dict[int, Rows] = {}
         self.has_moved = False
 
@@ -47,15 +48,17 @@ class BoxPool:
     def owned_by(self, owner: int) -> Rows:
         """In order of time."""
         rows = self._taken.get(owner, np.zeros(0, int))
-        rows = rows[self.boxes["owner"][rows] == owner]
+        rows = rows[self.owners[rows] == owner]
         return rows[np.argsort(self.boxes["frame_row"][rows], kind="stable")]
 
     def give(self, owner: int, rows: Rows, fit: Array | float) -> None:
-        self.boxes["owner"][rows], self.boxes["fit"][rows] = owner, fit
+        self.owners[rows], self.fits[rows] = owner, fit
         self._taken[owner] = np.concatenate([self._taken.get(owner, rows[:0]), rows])
 
     def move(self, rows: Rows, boxes: Array) -> None:
         """The model's rating of their clarity goes, as a person has drawn them."""
+        if self._room is self.analysis.boxes:
+            self._room = self._room.copy()
         self.boxes["box"][rows], self.boxes["clarity"][rows], self.has_moved = boxes, np.nan, True
 
     def bring(self, owner: int, frame_rows: Rows, boxes: Array) -> None:
@@ -63,7 +66,12 @@ class BoxPool:
         rows = self._count + np.arange(len(boxes))
         self._count += len(boxes)
         if self._count > len(self._room):
-            self._room = np.concatenate([self._room, np.zeros(len(boxes) + self._count // 4, _OWNED_BOX)])
+            more = len(boxes) + self._count // 4
+            self._room = np.concatenate([self._room, np.zeros(more, BOX)])
+            self.owners, self.fits = (
+                np.pad(self.owners, (0, more), constant_values=NOBODY),
+                np.pad(self.fits, (0, more)),
+            )
         self.boxes["frame_row"][rows], self.boxes["box"][rows], self.boxes["score"][rows] = frame_rows, boxes, 1
         self.boxes["track"][rows], self.boxes["clarity"][rows] = len(self.analysis.tracks) + owner, np.nan
         self.give(owner, rows, 1)

@@ -8,7 +8,7 @@ import numpy as np
 from fishcount.corrections.marks import PlacedMark
 from fishcount.corrections.pool import NOBODY, BoxPool
 from fishcount.geometry import Array, Rows
-from fishcount.pipeline.analysis import BOX, TRACK, Analysis, by_track
+from fishcount.pipeline.analysis import TRACK, Analysis, by_track
 
 
 class Regrouped(NamedTuple):
@@ -23,8 +23,8 @@ def regroup(pool: BoxPool, marks: Sequence[PlacedMark]) -> Regrouped:
     """A fish takes over the number, portrait and embedding of a model's track of which it owns more than half."""
     original, boxes = pool.analysis, pool.boxes
     count, sizes = len(original.tracks), np.diff(original.track_starts)
-    owned = np.flatnonzero(boxes["owner"] != NOBODY)
-    fish = _joined_across_videos(pool, marks, owned)[boxes["owner"][owned]]
+    owned = np.flatnonzero(pool.owners != NOBODY)
+    fish = _joined_across_videos(pool, marks, owned)[pool.owners[owned]]
     pairs, pair_of, shares = np.unique(fish << 32 | boxes["track"][owned], return_inverse=True, return_counts=True)
 
     track_of: dict[int, int] = {}
@@ -49,7 +49,7 @@ def regroup(pool: BoxPool, marks: Sequence[PlacedMark]) -> Regrouped:
     starts = original.track_starts
     for track in taken_over[has_rest].tolist():
         rows = np.arange(starts[track], starts[track + 1])
-        tracks[rows[boxes["owner"][rows] == NOBODY]] = len(sources)
+        tracks[rows[pool.owners[rows] == NOBODY]] = len(sources)
         sources.append(track)
 
     is_unchanged = np.array_equal(tracks, original.boxes["track"]) and not pool.has_moved
@@ -63,10 +63,9 @@ def _joined_across_videos(pool: BoxPool, marks: Sequence[PlacedMark], owned: Row
     latest = {placed.mark.fish: number for number, placed in enumerate(marks) if placed.mark.fish}
     fish = np.array([latest.get(placed.mark.fish, number) for number, placed in enumerate(marks)], np.int64)
     # Marks that were made on separate files are one fish too, if the model now follows it from one into the other.
-    boxes = pool.boxes
-    before, after = boxes[owned[:-1]], boxes[owned[1:]]
-    changes = (np.diff(owned) == 1) & (before["track"] == after["track"]) & (before["owner"] != after["owner"])
-    for one, other in zip(before["owner"][changes].tolist(), after["owner"][changes].tolist(), strict=True):
+    tracks, owners = pool.boxes["track"][owned], pool.owners[owned]
+    changes = (np.diff(owned) == 1) & (np.diff(tracks) == 0) & (np.diff(owners) != 0)
+    for one, other in zip(owners[:-1][changes].tolist(), owners[1:][changes].tolist(), strict=True):
         first, second = marks[one], marks[other]
         if first.video != second.video and first.mark.species == second.mark.species and not first.mark.is_exact:
             earlier, later = sorted((fish[one], fish[other]))
@@ -76,7 +75,7 @@ def _joined_across_videos(pool: BoxPool, marks: Sequence[PlacedMark], owned: Row
 
 def _rebuilt(pool: BoxPool, tracks: Rows, sources: Rows) -> Analysis:
     original = pool.analysis
-    boxes = pool.boxes[list(BOX.names or ())].astype(BOX)
+    boxes = pool.boxes.copy()
     boxes["track"] = tracks
     # A track without a source has no crops, so no portrait and an embedding of zeros.
     blank = np.array([(0, 0, 0, 0, (-1, -1))], TRACK)

@@ -16,7 +16,7 @@ from fishcount.storage import key_of
 from fishcount.track.settings import LinkSettings, TidySettings, TrackerSettings
 from fishcount.video.settle import SettleSettings
 
-ANALYSIS_VERSION = 6
+ANALYSIS_VERSION = 7
 """Raise it when a change of code, rather than of a setting, gives other boxes for the same footage."""
 
 

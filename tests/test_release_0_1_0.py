@@ -10,13 +10,17 @@ import av
 import numpy as np
 import polars as pl
 import pytest
-from filming import changed_model
+from filming import SIZE, changed_model, crossing
 from polars.testing import assert_frame_equal
 from releases.make_0_1_0 import CLIPS, shoot
 from reviewing import Tab
 
 import fishcount
 from fishcount import Model, Survey
+from fishcount.demo.clip import film
+from fishcount.detect.motion import Light, Moment, motion_planes
+from fishcount.model import DEFAULT_MODEL
+from fishcount.runtime import session_of
 from fishcount.storage import load_arrays, save_arrays
 from fishcount.survey.store import Store
 
@@ -125,3 +129,27 @@ def test_it_is_taught_again_on_the_new_networks_from_the_same_corrections():
     model = fishcount.train("reviewed", "taught-again")
     assert set(TAUGHT) <= set(model.species)
     assert model.digests_of("identifier") == Model.load().digests_of("identifier")
+
+
+def test_its_networks_train_on_from_what_they_had_learned():
+    torch = pytest.importorskip("torch", reason="needs the train extra")
+    from fishcount.training.networks.detector import with_coarse_levels
+    from fishcount.training.networks.identifier_training import kept_identifier
+    from fishcount.training.networks.weights import saved_detectors
+
+    folder = Survey("plain").model.path
+    # The default model still has that release's file. It belongs among `releases` once the model has others.
+    shutil.copy(DEFAULT_MODEL / "weights.npz", folder)
+    model = Model.load(folder)
+    [water, _, before, now, after] = [picture for _, picture in film([crossing(end=0.5)], 0.5, 10, SIZE, 0)]
+    moment = Moment(now, water, before, after)
+    planes = motion_planes(moment, Light.of(moment.thumbnails()))[None]
+    scores = session_of(folder / "detector.onnx").run(None, {"planes": planes})[0]
+    detector = saved_detectors(model)["fast"]
+    with torch.no_grad():
+        for net in (detector, with_coarse_levels(detector).eval()):
+            assert net(torch.from_numpy(planes))[0].fish.sigmoid().numpy() == pytest.approx(scores, abs=0.15)
+        crops = np.ascontiguousarray(now[None, :112, :112])
+        embedding = kept_identifier(model).network.eval()(torch.from_numpy(crops)).numpy()
+    assert scores.max() > 0.5
+    assert embedding[0] @ session_of(folder / "identifier.onnx").run(None, {"crops": crops})[0][0] > 0.9

@@ -71,8 +71,7 @@ class Network:
         """The boxes of one moment, by the best network that there is."""
         size, session = self._size_for(moment.frame), session_of(self.strong_weights or self.weights)
         sized = Moment(*(resize(picture, *size) for picture in moment))
-        odds = self.settings.strong_odds if self.strong_weights else 1
-        return self._boxes(self._votes(session, sized), size, moment.frame, odds)
+        return self._boxes(self._votes(session, sized), size, moment.frame)
 
     @property
     def rates_clarity(self) -> bool:
@@ -81,11 +80,10 @@ class Network:
     def _size_for(self, picture: Picture) -> list[int]:
         return in_whole_strides(np.array(size_within(picture.shape[1], picture.shape[0], self.pixels)))
 
-    def _boxes(self, votes: Detections, size: Sequence[int], original: Picture, odds: float = 1) -> Detections:
+    def _boxes(self, votes: Detections, size: Sequence[int], original: Picture) -> Detections:
         """`size` is that at which the network saw the `original`."""
         width, height = size
         found = merge_boxes(votes, self.lowest_score, self.settings)
-        found[:, 4] *= odds / (1 + (odds - 1) * found[:, 4])
         found[:, :4] = clip(found[:, :4], width, height) * ((original.shape[1] / width, original.shape[0] / height) * 2)
         return found[found[:, 2:4].min(axis=1) >= 2]
 

@@ -21,8 +21,6 @@ class NetworkSettings:
     """A frame is compared with those at least this long before and after it."""
     voting_share: float = 0.8
     """Of the lowest score of a box, from which a cell has a vote."""
-    strong_odds: float = 1.55
-    """Multiplies the odds of the strong network's scores. It is shyer, and both must mean the same by a score."""
     most_cells: int = 3000
     same_fish: float = 0.45
     """The overlap at which two cells' boxes are on one fish. More finds more in a crowd, and boxes more twice."""

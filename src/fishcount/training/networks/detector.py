@@ -109,6 +109,19 @@ class DetectorNetwork(nn.Module):
         return channels
 
 
+def with_coarse_levels(net: DetectorNetwork) -> DetectorNetwork:
+    """A fast detector with all its levels. That of release 0.1.0 had only the finest, and keeps what it learned."""
+    if net.shape == (shape := DetectorShape.fast(net.shape.backbone)):
+        return net
+    grown = DetectorNetwork(shape, pretrained=False)
+    for layer in grown.context.modules():
+        if isinstance(layer, nn.BatchNorm2d):
+            # The new layers add to the old ones' features, so they start quietly.
+            nn.init.constant_(layer.weight, 0.05)
+    grown.load_state_dict(net.state_dict(), strict=False)
+    return grown
+
+
 def features_of(planes: Tensor) -> Tensor:
     return (planes.permute(0, 3, 1, 2).float() - 128) * PLANE_SCALE
 

@@ -1,6 +1,7 @@
 """From trained networks to the 8-bit ONNX files that counting runs."""
 
 import logging
+import math
 import tempfile
 import warnings
 from collections.abc import Iterable, Sequence
@@ -21,6 +22,9 @@ from fishcount.training.networks.identifier import IdentifierNetwork
 
 RANGE_BATCHES = 24
 """Enough examples to measure the range of each layer's values on."""
+_ODDS = 1.55
+"""Multiplies the odds of a detector's scores. Training leaves them lower than those of release 0.1.0's detector, which
+surveys still hold, and all are judged by the same thresholds."""
 
 
 class _Outputs(nn.Module):
@@ -31,7 +35,7 @@ class _Outputs(nn.Module):
 
     def forward(self, features: Tensor) -> list[Tensor]:
         levels = self.net.levels(self.net.pyramid(features))
-        answers = ((fish.sigmoid(), sides, clarity.sigmoid()) for fish, sides, clarity in levels)
+        answers = (((fish + math.log(_ODDS)).sigmoid(), sides, clarity.sigmoid()) for fish, sides, clarity in levels)
         return [output for answer in answers for output in answer[: len(self.kinds)]]
 
 

@@ -14,7 +14,7 @@ from fishcount.model import DETECTOR, Model
 from fishcount.storage import key_of
 from fishcount.training.data.loading import load_training_data
 from fishcount.training.data.patches import PatchMaker
-from fishcount.training.networks.detector import DetectorNetwork, DetectorShape
+from fishcount.training.networks.detector import DetectorNetwork, DetectorShape, with_coarse_levels
 from fishcount.training.networks.detector_training import shapes_of, train_detectors
 from fishcount.training.networks.distillation import FAST, STRONG
 from fishcount.training.networks.identifier_training import kept_identifier, train_identifier
@@ -34,6 +34,8 @@ def train_fully(
     start, work = with_weights(base or Model.load()), output / ".training"
     torch.manual_seed(recipe.seed)
     detectors = saved_detectors(start) | _new_detectors(recipe)
+    if recipe.detector_steps and FAST in recipe.detectors and STRONG in detectors:
+        detectors[FAST] = with_coarse_levels(detectors[FAST])
     learns_mistakes = recipe.identifier_steps > 0 and not recipe.backbone
     data = load_training_data(recipe, work, start.path / DETECTOR if learns_mistakes else None)
     if recipe.identifier_steps and not data.named:

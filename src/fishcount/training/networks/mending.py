@@ -120,7 +120,7 @@ def _only(footage: Footage, frames: Array) -> Footage:
 
 
 def _tally(detector: Path, clips: Sequence[Footage]) -> _Tally:
-    network = Network(detector, strong_weights=detector if detector.name == FILES[STRONG] else None)
+    network = Network(detector)
     tally = np.zeros(3, int)
     for moment, fish in (pair for footage in clips for pair in _moments(footage)):
         found = network.find(moment)

@@ -13,8 +13,6 @@ from fishcount.geometry import Array, Picture, clip, lengths, widened
 class FollowSettings:
     side: int = 28
     """Pixels of the fish's length at which it is compared. More is slower, and minds a turn of its body more."""
-    margin: float = 0.03
-    """Of its length: the water around the box that shows its outline."""
     lengths_per_s: float = 2.0
     least_reach: float = 0.1
     """Of its length: how far from where it is expected a fish is looked for, however soon."""
@@ -51,7 +49,7 @@ def follow(
         change = now.astype(np.float32) - empty
         return now + settings.change_gain * change, change
 
-    area = widened(box.astype(float), settings.margin * length)
+    area = box.astype(float)
     first_look, first_change = look(first, area)
     last_look, velocity = first_look, np.zeros(2)
     for step_s, picture in later:
@@ -63,7 +61,7 @@ def follow(
         moved = around[:2] + np.array([column, row]) * around[2:] / scene.shape[1::-1] - area[:2]
         area[:2] += moved
         last_look, change = look(picture, area)
-        found = clip(widened(area, -settings.margin * length)[None], *size)[0]
+        found = clip(area[None], *size)[0]
         if (
             like_last[row, column] < settings.like_last
             or like_first[row, column] < settings.like_first

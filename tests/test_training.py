@@ -6,6 +6,7 @@ from filming import CLOWN, HUMBUG, Planted, crossing, max_n, plant_survey, shoot
 from reviewing import Tab
 
 import fishcount
+from fishcount.detect.network import Network
 from fishcount.drawing import draw_fish, draw_reef
 from fishcount.identify import load_identifier
 from fishcount.model import DEFAULT_MODEL, Model
@@ -149,4 +150,5 @@ def test_a_mended_detector_is_kept_only_if_it_does_better_and_no_species_is_lost
         == 4
     )
     assert (model.digests_of("detector") != Model.load().digests_of("detector")) == is_better
+    assert Network(**model.detectors).takes_second_look != is_better
     assert model.species == sorted(["Zebra fish", *Model.load().species])

@@ -50,6 +50,7 @@ class Session:
         providers = [*installed, "CPUExecutionProvider"]
         self._session = onnxruntime.InferenceSession(path.read_bytes(), options, providers=providers)
         self.outputs = self._session.get_outputs()
+        self.metadata = self._session.get_modelmeta().custom_metadata_map
 
     def run(self, outputs: list[str] | None, inputs: dict[str, Any]) -> list[Any]:
         with self._turn:

@@ -19,6 +19,8 @@ from fishcount.runtime import Session, in_threads, session_of
 from fishcount.video.decode import Frame
 from fishcount.video.scene import median_picture
 
+LEARNED_ALONE = "learned alone"
+"""Marks a fast detector's file if it has learned from labels that the strong one has not."""
 _COARSEST_STRIDE = 32
 
 
@@ -26,7 +28,7 @@ _COARSEST_STRIDE = 32
 class Network:
     weights: Path
     strong_weights: Path | None = None
-    """A larger network, for single pictures. Models of release 0.1.0 have none."""
+    """A larger network, for single pictures and a second look at a few frames. Models of release 0.1.0 have none."""
     pixels: int = 960 * 544
     """Larger frames are shrunk to this area. More finds smaller fish, and takes longer in proportion."""
     lowest_score: float = 0.22
@@ -76,6 +78,11 @@ class Network:
     @property
     def rates_clarity(self) -> bool:
         return any(output.name.startswith("clarity") for output in session_of(self.weights).outputs)
+
+    @property
+    def takes_second_look(self) -> bool:
+        """The strong detector must not overrule what a user has taught the fast one alone."""
+        return bool(self.strong_weights) and LEARNED_ALONE not in session_of(self.weights).metadata
 
     def _size_for(self, picture: Picture) -> list[int]:
         return in_whole_strides(np.array(size_within(picture.shape[1], picture.shape[0], self.pixels)))

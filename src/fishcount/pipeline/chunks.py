@@ -9,6 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from fishcount.detect.network import Network
 from fishcount.geometry import Array, Detections, Picture, Rows, crop, size_within
 from fishcount.pipeline.analysis import FRAME
 from fishcount.pipeline.lapse import PLACE, continuity, is_jumpy
@@ -16,9 +17,10 @@ from fishcount.pipeline.method import Method
 from fishcount.pipeline.resting import without_resting_fish
 from fishcount.pipeline.results import ChunkResults
 from fishcount.pipeline.scenes import Scenes
+from fishcount.pipeline.second_look import SecondLook
 from fishcount.track.tracker import Tracker
 from fishcount.video.decode import Frame, read_frames
-from fishcount.video.scene import spread
+from fishcount.video.scene import median_picture, spread
 from fishcount.video.thumbnails import mark_moving
 from fishcount.video.timeline import Timeline
 
@@ -83,7 +85,8 @@ def analyse_chunk(stretch: Stretch, method: Method, path: Path, threads: int) ->
     seen: dict[int, Detections] = {}
     last_second = None
     decoded, scenes = _frames_and_scenes(stretch, frames["frame"], method, threads)
-    for frame, found in _detections(decoded, scenes, method):
+    second_look = _second_look(method)
+    for frame, found in _detections(decoded, scenes, method, second_look):
         pieces, ended = tracker.step(frame.time_s, found, box_colours(frame.picture, found))
         results.crops.close(ended.tolist())
         results.add(len(seen), frame.picture, found, pieces, scale)
@@ -100,7 +103,7 @@ def analyse_chunk(stretch: Stretch, method: Method, path: Path, threads: int) ->
     results.save(
         path,
         frames[is_seen],
-        results.boxes(),
+        second_look.rescored(results.boxes(), frames["frame"][is_seen]) if second_look else results.boxes(),
         thumbnails=thumbnails,
         lost=lost,
         holes=stretch.holes(),
@@ -134,7 +137,7 @@ def _frames_and_scenes(stretch: Stretch, wanted: Rows, method: Method, threads: 
         others = [held[0], held[-1]] if held else _other_times(stretch, wanted, method)
         detector, pictures = method.make_detector(), [frame.picture for frame in others]
         scenes.pictures = [
-            without_resting_fish(place, pictures, detector, method.stages.rests) for place in scenes.pictures
+            [without_resting_fish(place, pictures, detector, method.stages.rests)] for place in scenes.pictures
         ]
     return frames, scenes
 
@@ -148,11 +151,22 @@ def _other_times(stretch: Stretch, wanted: Rows, method: Method) -> list[Frame]:
     return [frame for key in keys for frame in stretch.sound_frames(key[None], method.pixels, 1)]
 
 
-def _detections(frames: Iterable[Frame], scenes: Scenes, method: Method) -> Iterator[tuple[Frame, Detections]]:
+def _second_look(method: Method) -> SecondLook | None:
+    detector = method.make_detector()
+    if isinstance(detector, Network) and detector.takes_second_look:
+        return SecondLook(detector, method.stages.second_look)
+    return None
+
+
+def _detections(
+    frames: Iterable[Frame], scenes: Scenes, method: Method, second_look: SecondLook | None = None
+) -> Iterator[tuple[Frame, Detections]]:
     detector = method.make_detector()
     if scenes.pictures:
         for number, own in groupby(frames, scenes.scene_of):
-            yield from detector.detect(own, scenes.pictures[number])
+            scene = scenes.pictures[number]
+            detected = detector.detect(own, scene)
+            yield from second_look.watch(detected, median_picture(scene)) if second_look else detected
 
 
 def _continuity(stretch: Stretch, seen: dict[int, Detections], scenes: Scenes, method: Method) -> Array:

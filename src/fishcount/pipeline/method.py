@@ -16,7 +16,7 @@ from fishcount.storage import key_of
 from fishcount.track.settings import LinkSettings, TidySettings, TrackerSettings
 from fishcount.video.settle import SettleSettings
 
-ANALYSIS_VERSION = 7
+ANALYSIS_VERSION = 8
 """Raise it when a change of code, rather than of a setting, gives other boxes for the same footage."""
 
 
@@ -30,6 +30,21 @@ class ChunkSettings:
     network_pixels: int = 960 * 544
     classic_pixels: int = 640 * 480
     """The most that a frame is decoded at, for the network and for the classic detectors."""
+
+
+@dataclass(frozen=True)
+class SecondLookSettings:
+    every: int = 40
+    """One analysed frame in this many is looked at, if it may hold a fish."""
+    lowest_score: float = 0.3
+    sure_score: float = 0.5
+    """A box adds to how full a frame is from the first of these scores, and is a whole fish from the second."""
+    same_fish: float = 0.3
+    """The overlap from which the two detectors' boxes may be on one fish."""
+    unseen_score: float = 0.15
+    """Stands for the strong detector's score where it has no box."""
+    weight: float = 0.5
+    """Of its opinion, against the fast detector's."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +67,7 @@ class StageSettings:
     chunks: ChunkSettings = field(default_factory=ChunkSettings)
     network: NetworkSettings = field(default_factory=NetworkSettings)
     rests: RestSettings = field(default_factory=RestSettings)
+    second_look: SecondLookSettings = field(default_factory=SecondLookSettings)
     tracker: TrackerSettings = field(default_factory=TrackerSettings)
     crops: CropSettings = field(default_factory=CropSettings)
     settle: SettleSettings = field(default_factory=SettleSettings)

@@ -53,9 +53,8 @@ def train_detectors(
     files = {}
     for name, net in nets.items():
         rng = np.random.default_rng(recipe.seed)
-        files[FILES[name]] = detector_onnx(
-            net, (patches.batch(_MOSAICS_A_RANGE_BATCH, rng).planes for _ in range(RANGE_BATCHES))
-        )
+        samples = (patches.batch(_MOSAICS_A_RANGE_BATCH, rng).planes for _ in range(RANGE_BATCHES))
+        files[FILES[name]] = detector_onnx(net, samples, learned_alone=STRONG not in learning)
     return TrainedDetectors(nets, files, steps)
 
 

@@ -90,6 +90,7 @@ def test_full_training_resumes_and_gives_a_model_that_counts(crops, labelled, tm
     model = fishcount.train([crops, labelled], tmp_path / "model", full=True, steps=3)
     assert model.species == sorted(OURS)
     assert not set(model.digests.values()) & set(fishcount.Model.load().digests.values())
+    assert Network(**model.detectors).takes_second_look
     assert max_n(fishcount.count(labelled, tmp_path / "out", model=model.path)) == {"clip": 1}
     assert names(model, HUMBUG) == {"Zebra fish"}
 
@@ -150,5 +151,5 @@ def test_a_mended_detector_is_kept_only_if_it_does_better_and_no_species_is_lost
         == 4
     )
     assert (model.digests_of("detector") != Model.load().digests_of("detector")) == is_better
-    assert Network(**model.detectors).takes_second_look != is_better
+    assert not (is_better and Network(**model.detectors).takes_second_look)
     assert model.species == sorted(["Zebra fish", *Model.load().species])

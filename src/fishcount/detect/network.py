@@ -19,8 +19,8 @@ from fishcount.runtime import Session, in_threads, session_of
 from fishcount.video.decode import Frame
 from fishcount.video.scene import median_picture
 
-LEARNED_ALONE = "learned alone"
-"""Marks a fast detector's file if it has learned from labels that the strong one has not."""
+LEARNED_TOGETHER = "learned together"
+"""Marks the file of a detector that was last trained beside the other one, on the same labels."""
 _COARSEST_STRIDE = 32
 
 
@@ -81,8 +81,8 @@ class Network:
 
     @property
     def takes_second_look(self) -> bool:
-        """The strong detector must not overrule what a user has taught the fast one alone."""
-        return bool(self.strong_weights) and LEARNED_ALONE not in session_of(self.weights).metadata
+        """The strong detector must not overrule a fast one that knows other things, such as a user's corrections."""
+        return bool(self.strong_weights) and LEARNED_TOGETHER in session_of(self.weights).metadata
 
     def _size_for(self, picture: Picture) -> list[int]:
         return in_whole_strides(np.array(size_within(picture.shape[1], picture.shape[0], self.pixels)))

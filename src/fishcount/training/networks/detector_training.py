@@ -54,7 +54,7 @@ def train_detectors(
     for name, net in nets.items():
         rng = np.random.default_rng(recipe.seed)
         samples = (patches.batch(_MOSAICS_A_RANGE_BATCH, rng).planes for _ in range(RANGE_BATCHES))
-        files[FILES[name]] = detector_onnx(net, samples, learned_alone=STRONG not in learning)
+        files[FILES[name]] = detector_onnx(net, samples, learned_together=len(learning) > 1)
     return TrainedDetectors(nets, files, steps)
 
 

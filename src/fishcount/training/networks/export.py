@@ -15,7 +15,7 @@ from onnxruntime import quantization
 from torch import Tensor, nn
 
 from fishcount.detect.motion import PLANES
-from fishcount.detect.network import LEARNED_ALONE
+from fishcount.detect.network import LEARNED_TOGETHER
 from fishcount.geometry import Array
 from fishcount.identify.framing import CROP_SIDE
 from fishcount.training.networks.detector import PLANE_SCALE, DetectorNetwork
@@ -40,7 +40,7 @@ class _Outputs(nn.Module):
         return [output for answer in answers for output in answer[: len(self.kinds)]]
 
 
-def detector_onnx(net: DetectorNetwork, samples: Iterable[Array], learned_alone: bool = False) -> bytes:
+def detector_onnx(net: DetectorNetwork, samples: Iterable[Array], learned_together: bool = False) -> bytes:
     """`samples` are batches of motion planes, on which the range of each layer's values is measured."""
     free = {0: "batch", 2: "height", 3: "width"}
     exported = _Outputs(net)
@@ -56,8 +56,8 @@ def detector_onnx(net: DetectorNetwork, samples: Iterable[Array], learned_alone:
     entry.CopyFrom(onnx.helper.make_node("Transpose", ["planes"], entry.output, perm=[0, 3, 1, 2]))
     shape: list[Any] = ["batch", "height", "width", PLANES]
     graph.graph.input[0].CopyFrom(onnx.helper.make_tensor_value_info("planes", onnx.TensorProto.UINT8, shape))
-    if learned_alone:
-        graph.metadata_props.add(key=LEARNED_ALONE, value="yes")
+    if learned_together:
+        graph.metadata_props.add(key=LEARNED_TOGETHER, value="yes")
     return graph.SerializeToString()
 
 

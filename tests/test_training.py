@@ -83,6 +83,7 @@ def test_full_training_resumes_and_gives_a_model_that_counts(crops, labelled, tm
     def interrupted(*arguments):
         raise KeyboardInterrupt
 
+    monkeypatch.setattr(detector_training, "RANGE_BATCHES", 3)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(identifier_training, "identifier_loss", interrupted)
         fishcount.train([crops, labelled], tmp_path / "model", full=True, steps=3)

@@ -3,7 +3,7 @@
 import mimetypes
 import threading
 from pathlib import Path
-from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pandas as pd
 import polars as pl
@@ -72,7 +72,7 @@ def test_direct_ml_gets_one_call_at_a_time(tmp_path, monkeypatch, provider, do_m
             met.append(False)
 
     monkeypatch.setattr("onnxruntime.get_available_providers", lambda: [provider])
-    monkeypatch.setattr("onnxruntime.InferenceSession", lambda *_, **__: SimpleNamespace(run=run, get_outputs=list))
+    monkeypatch.setattr("onnxruntime.InferenceSession", lambda *_, **__: Mock(run=run))
     monkeypatch.setattr(runtime, "_threads", 2)
     (tmp_path / "net.onnx").touch()
     session = runtime.session_of(tmp_path / "net.onnx")

@@ -31,7 +31,7 @@ def without_resting_fish(
 
     The network has learned to tell a fish that has come from the trace of one that has left.
     """
-    background = median_picture(scene).copy()
+    background = median_picture(scene)
     for other in other_times:
         resting = _fish_in(background, other, detector)
         resting = resting[resting[:, 4] >= settings.lowest_score]

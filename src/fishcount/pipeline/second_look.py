@@ -41,9 +41,9 @@ class SecondLook:
 
     def rescored(self, boxes: Array, frames: Array) -> Array:
         """`boxes` are BOX rows in the order that they passed, and `frames` the video's frame of each `frame_row`."""
-        changes = np.full(len(boxes), np.nan)
+        changes, frame_of_box = np.full(len(boxes), np.nan), frames[boxes["frame_row"]]
         for frame, own in self._changes.items():
-            changes[frames[boxes["frame_row"]] == frame] = own
+            changes[frame_of_box == frame] = own
         boxes, was_seen = boxes.copy(), ~np.isnan(changes)
         for piece in np.unique(boxes["track"][was_seen]):
             rows = np.flatnonzero(boxes["track"] == piece)

@@ -34,19 +34,19 @@ def dark_fish(picture):
 @pytest.mark.parametrize("light", [0.7, 1, 1.4])
 def test_the_reef_behind_a_resting_fish_is_taken_from_another_time(light):
     earlier = (REEF * light).round().astype(np.uint8)
-    mended = without_resting_fish([with_fish(REEF, 60)], [earlier], seeing(dark_fish), RestSettings())
+    [mended] = without_resting_fish([with_fish(REEF, 60)], [earlier], seeing(dark_fish), RestSettings())
     assert np.abs(mended - REEF.astype(int)).max() <= 3
 
 
 def test_a_fish_of_the_other_time_is_not_taken_in():
     background = with_fish(REEF, 60)
-    mended = without_resting_fish([background], [with_fish(REEF, 85)], seeing(dark_fish), RestSettings())
+    [mended] = without_resting_fish([background], [with_fish(REEF, 85)], seeing(dark_fish), RestSettings())
     assert np.array_equal(mended, background)
 
 
 def test_a_rock_that_looks_like_a_fish_stays_when_the_rig_has_shifted():
     rock = seeing(lambda picture: [60, 40, 30, 20, 0.8] if np.array_equal(picture, REEF) else [])
-    assert np.array_equal(without_resting_fish([REEF], [np.roll(REEF, 5, 1)], rock, RestSettings()), REEF)
+    assert np.array_equal(without_resting_fish([REEF], [np.roll(REEF, 5, 1)], rock, RestSettings()), [REEF])
 
 
 def test_a_fish_that_rests_for_five_minutes_is_one_track_throughout(tmp_path, workers):

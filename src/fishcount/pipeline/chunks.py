@@ -137,7 +137,7 @@ def _frames_and_scenes(stretch: Stretch, wanted: Rows, method: Method, threads: 
         others = [held[0], held[-1]] if held else _other_times(stretch, wanted, method)
         detector, pictures = method.make_detector(), [frame.picture for frame in others]
         scenes.pictures = [
-            [without_resting_fish(place, pictures, detector, method.stages.rests)] for place in scenes.pictures
+            without_resting_fish(place, pictures, detector, method.stages.rests) for place in scenes.pictures
         ]
     return frames, scenes
 

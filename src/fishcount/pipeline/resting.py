@@ -26,12 +26,13 @@ class RestSettings:
 
 def without_resting_fish(
     scene: list[Picture], other_times: Iterable[Picture], detector: Detector, settings: RestSettings
-) -> Picture:
-    """The scene's background. Where it shows a fish that was not there at another time, that time's picture covers it.
+) -> list[Picture]:
+    """Wherever the scene's background shows a fish that was not there at another time, that time's picture covers it.
 
     The network has learned to tell a fish that has come from the trace of one that has left.
     """
-    background = median_picture(scene)
+    median = median_picture(scene)
+    background = median.copy()
     for other in other_times:
         resting = _fish_in(background, other, detector)
         resting = resting[resting[:, 4] >= settings.lowest_score]
@@ -40,7 +41,7 @@ def without_resting_fish(
             is_hidden = shared_area(resting[:, None], _fish_in(other, background, detector)).any(axis=1)
             for fish in resting[~is_hidden]:
                 _cover(fish, background, other, settings)
-    return background
+    return scene if np.array_equal(background, median) else [background]
 
 
 def _fish_in(picture: Picture, background: Picture, detector: Detector) -> Detections:

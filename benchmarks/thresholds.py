@@ -120,7 +120,7 @@ def tracks(given: argparse.Namespace) -> None:
     footage = [one for sea in ("deepfish", "noaa", "reef", "fishway") for one in recordings(given, sea)]
     choices = [dict(zip(TRACK_CHOICES, values, strict=True)) for values in product(*TRACK_CHOICES.values())]
     tallies = [
-        [tally(one, tidied(one.boxes[one.boxes["track"] >= 0], one.times, settings)) for one in footage]
+        [tally(one, tidied(one.boxes[one.boxes["track"] >= 0], one.times, settings)[0]) for one in footage]
         for settings in (replace(STAGES.tidy, **choice) for choice in choices)
     ]
     cross_validate(footage, choices, np.array(tallies))

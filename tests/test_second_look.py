@@ -38,7 +38,7 @@ def looked_at(pieces, strong, frames=40, **settings):
 
 
 def counted(boxes):
-    return set(tidied(boxes, np.arange(40) / 10, STAGES.tidy)["track"].tolist())
+    return set(tidied(boxes, np.arange(40) / 10, STAGES.tidy)[0]["track"].tolist())
 
 
 def test_a_rock_that_only_the_fast_detector_takes_for_a_fish_is_not_counted():

@@ -4,9 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fishcount.detect.votes import LevelAnswer, cell_votes, merge_boxes
+from fishcount.pipeline import assemble
+from fishcount.pipeline.analysis import box_rows
 from fishcount.pipeline.method import STAGES
+from fishcount.track.doubles import is_double
 from fishcount.track.link import link_pieces
-from fishcount.track.tidy import is_double, tidy_track
+from fishcount.track.tidy import tidy_track
 from fishcount.track.tracker import Tracker
 
 RATE, STRIDE = 5, 8
@@ -109,6 +112,34 @@ def test_two_tracks_that_hand_over_one_fish_never_count_it_twice():
     frame_row, track = np.r_[0:10, 8:14], np.repeat([0, 1], [10, 6])
     boxes = np.where(track[:, None], (0, 0, 300, 140), (60, 30, 240, 100)).astype(float)
     assert sorted(frame_row[~is_double(track, frame_row, boxes, np.full(16, 0.7), STAGES.tidy)]) == list(range(14))
+
+
+def counted_tracks(*fish):
+    """Each is its frames and its box in frame 0, from where it swims right. Returns the frames of each track left."""
+    rows = [
+        box_rows(np.array(frames), track, np.array([(x + 20 * frame, y, w, h, 0.8, 1) for frame in frames]))
+        for track, (frames, (x, y, w, h)) in enumerate(fish)
+    ]
+    boxes, _ = assemble.tidied(np.concatenate(rows), np.arange(100) / RATE, STAGES.tidy)
+    return [boxes["frame_row"][boxes["track"] == track].tolist() for track in np.unique(boxes["track"])]
+
+
+@pytest.mark.parametrize("together", [1, 4, 15])
+def test_a_fish_that_is_boxed_by_its_tail_then_whole_then_by_its_head_is_one_track(together):
+    tail, whole, head = (0, 0, 100, 60), (10, 0, 400, 100), (320, 20, 100, 60)
+    relay = (range(20 + together), tail), (range(20, 50 + together), whole), (range(50, 80), head)
+    assert counted_tracks(*relay) == [list(range(80))]
+
+
+def test_a_fish_that_swims_beside_another_and_outlasts_it_is_a_second_fish():
+    first, beside = (range(30), (0, 0, 100, 60)), (range(20, 50), (10, 40, 100, 60))
+    assert counted_tracks(first, beside) == [list(range(30)), list(range(20, 50))]
+
+
+def test_of_two_fish_that_come_out_from_behind_one_only_one_takes_its_track():
+    front = range(22), (0, 0, 200, 120)
+    upper, lower = ((range(20, 50), (50, y, 80, 40)) for y in (0, 70))
+    assert counted_tracks(front, upper, lower) == [list(range(50)), list(range(20, 50))]
 
 
 def boxes_seen(*boxes):

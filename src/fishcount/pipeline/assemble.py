@@ -14,9 +14,10 @@ from fishcount.pipeline.method import Part, StageSettings
 from fishcount.pipeline.records import Video
 from fishcount.pipeline.usable import usable_time
 from fishcount.storage import load_arrays
+from fishcount.track.doubles import is_double, relays
 from fishcount.track.link import link_pieces
 from fishcount.track.settings import LinkSettings, TidySettings
-from fishcount.track.tidy import is_double, tidy_track
+from fishcount.track.tidy import tidy_track
 
 _JOINED: tuple[str, ...] = (
     "frames",
@@ -49,7 +50,9 @@ def assemble(parts: Sequence[Part], videos: Sequence[Video], keep_all: bool, sta
         track_of = _linked(pieces, more["is_apart"], times, link)
     boxes, is_final = pieces.boxes, more["is_apart"][pieces.boxes["track"]] | keep_all
     boxes["track"] = track_of[boxes["track"]]
-    boxes = by_track(np.concatenate([boxes[is_final], tidied(boxes[~is_final], times, stages.tidy)]))
+    tidy, part_of = tidied(boxes[~is_final], times, stages.tidy)
+    track_of = _renumbered(track_of, part_of)
+    boxes = by_track(np.concatenate([boxes[is_final], tidy]))
     kept = np.unique(boxes["track"])
     boxes["track"] = np.searchsorted(kept, boxes["track"])
     Analysis(pieces.frames, boxes, *_merged(pieces, track_of, kept)).save(
@@ -122,15 +125,26 @@ def _one_a_frame(boxes: Array) -> Array:
     return boxes[(np.diff(boxes["track"], prepend=-1) != 0) | (np.diff(boxes["frame_row"], prepend=-1) != 0)]
 
 
-def tidied(boxes: Array, times: Array, settings: TidySettings) -> Array:
-    """What counts of the BOX rows of linked tracks."""
+def tidied(boxes: Array, times: Array, settings: TidySettings) -> tuple[Array, dict[int, int]]:
+    """What counts of the BOX rows of linked tracks; and for each track that took a fish over, the one it joins."""
     boxes, tidy = _one_a_frame(boxes), [np.zeros(0, BOX)]
     for rows in np.split(boxes, np.flatnonzero(np.diff(boxes["track"])) + 1) if len(boxes) else []:
         found = np.column_stack([rows["box"], rows["score"], rows["clarity"]])
         frame_row, found = tidy_track(rows["frame_row"], found, times, settings)
         tidy.append(box_rows(frame_row, rows["track"][0], found))
     boxes = np.concatenate(tidy)
-    return boxes[~is_double(boxes["track"], boxes["frame_row"], boxes["box"], boxes["score"], settings)]
+    part_of: dict[int, int] = {}
+    for earlier, later in relays(boxes["track"], boxes["frame_row"], boxes["box"], settings):
+        part_of[later] = part_of.get(earlier, earlier)
+    boxes["track"] = _renumbered(boxes["track"], part_of)
+    boxes = _one_a_frame(boxes)
+    return boxes[~is_double(boxes["track"], boxes["frame_row"], boxes["box"], boxes["score"], settings)], part_of
+
+
+def _renumbered(track: Array, part_of: dict[int, int]) -> Array:
+    numbers = np.arange(track.max(initial=-1) + 1)
+    numbers[list(part_of)] = list(part_of.values())
+    return numbers[track]
 
 
 def _merged(pieces: Analysis, track_of: Array, kept: Array) -> tuple[Array, Array]:

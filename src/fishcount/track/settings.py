@@ -68,6 +68,8 @@ class TidySettings:
     """The share of the smaller box that must lie in the larger for one to cover the other."""
     covered_boxes: float = 0.6
     """The share of its boxes that a stronger track must cover for a track to be dropped."""
+    relay_boxes: float = 0.6
+    """The share of their common frames in which a track must lie on an earlier one to take its fish over."""
     smallest_part: float = 0.04
     """A box with less of another's area is a small fish in front of it, and never its head or tail."""
     nested_area: float = 0.85

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fishcount.geometry import Array, Detections, areas, centres, lengths, shared_area
+from fishcount.geometry import Array, Detections, centres, lengths
 from fishcount.track.settings import TidySettings
 
 
@@ -41,23 +41,3 @@ def _score_needed(found: Detections, settings: TidySettings) -> float:
     return float(
         np.interp(travelled, (settings.jitter, settings.travel), (settings.still_track_score, settings.track_score))
     )
-
-
-def is_double(track: Array, frame_row: Array, boxes: Array, scores: Array, settings: TidySettings) -> Array:
-    """For each box: it or most of its track lies on a stronger track, as a head, a tail or a second box does.
-
-    A fish that passes another overlaps it for a small part of its track, and one far smaller is no part of it.
-    """
-    order = np.argsort(frame_row, kind="stable")
-    strength, area = np.bincount(track, scores**2)[track], areas(boxes)
-    covered, nested = np.zeros((2, len(frame_row)), bool)
-    rows, apart = np.arange(len(frame_row) - 1), 1
-    while len(rows := rows[frame_row[order[rows]] == frame_row[order[rows + apart]]]):
-        one, other = order[rows], order[rows + apart]
-        smaller, larger = np.minimum(area[one], area[other]), np.maximum(area[one], area[other])
-        shared, weaker = shared_area(boxes[one], boxes[other]), np.where(strength[one] < strength[other], one, other)
-        covered[weaker[(shared > settings.covered_area * smaller) & (smaller > settings.smallest_part * larger)]] = True
-        nested[weaker[(shared > settings.nested_area * smaller) & (smaller > settings.like_size * larger)]] = True
-        apart += 1
-        rows = rows[rows + apart < len(frame_row)]
-    return nested | (np.bincount(track, covered) > settings.covered_boxes * np.bincount(track))[track]

@@ -1,7 +1,9 @@
+import numpy as np
 import pytest
 
 from fishcount.errors import FormatError
 from fishcount.formats.taxa import Taxa, Taxon
+from fishcount.identify.head import Head
 from fishcount.model import Model
 from fishcount.species import NOT_FISH, UNIDENTIFIED, spellings
 
@@ -58,3 +60,12 @@ def test_a_species_table_needs_its_names(tmp_path):
     (tmp_path / "own.csv").write_text("species,family\n,Labridae\n")
     with pytest.raises(FormatError, match=r"line 2: species \(blank\) must be filled in"):
         Taxa([tmp_path / "own.csv"])
+
+
+def test_a_fish_that_is_only_more_like_one_species_than_the_other_gets_no_name():
+    cod, ling, water, strange = np.eye(4)
+    typical = np.array([cod + water, ling + water]) / np.sqrt(2)
+    head = Head(("Cod", "Ling"), 16 * np.array([cod, ling]), np.zeros(2), typical=typical, least_likeness=0.77)
+    verdict = head.judge(np.array([*typical, (cod + strange) / np.sqrt(2)]))
+    assert verdict.likely_species.tolist() == ["Cod", "Ling", "Cod"]
+    assert verdict.is_sure.tolist() == [True, True, False]

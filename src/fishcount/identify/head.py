@@ -1,12 +1,12 @@
 """From a track's embedding to its species. Teaching changes this part alone, so it never needs the video."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
-from fishcount.geometry import Array
+from fishcount.geometry import Array, Mask
 from fishcount.identify.lesson import Lesson
 from fishcount.identify.verdict import Verdict, species_among, species_chances
 from fishcount.storage import load_arrays, save_arrays
@@ -31,6 +31,10 @@ class Head:
     """Scales the logits. Training leaves them too timid for `species_score` to be the chance of being right."""
     clear_score: float = 0.0
     """The detector's score that a track must once reach to be named. Fainter fish are unlike any that were labelled."""
+    typical: Array = field(default_factory=lambda: np.zeros((0, 0)))
+    """For each row, if known: its class's mean embedding, scaled so that its examples' likeness to it averages one."""
+    least_likeness: float = 0.0
+    """What a track needs to be named. The softmax alone is sure of any stranger that is more like one species."""
     lesson: Lesson | None = None
 
     @property
@@ -43,8 +47,15 @@ class Head:
         logits = self.sharpness * (embeddings @ self.weights.T + self.bias)
         species, chances, fish = species_chances(self.classes, logits, possible)
         likely, score = species[chances.argmax(axis=1)], chances.max(axis=1)
-        verdict = Verdict(likely, score, fish, score >= self.naming_score, np.zeros(len(score), bool))
+        is_sure = (score >= self.naming_score) & self._is_typical(embeddings, likely)
+        verdict = Verdict(likely, score, fish, is_sure, np.zeros(len(score), bool))
         return self.lesson.over(verdict, embeddings, possible) if self.lesson else verdict
+
+    def _is_typical(self, embeddings: Array, species: Array) -> Mask:
+        if not len(self.typical):
+            return np.ones(len(embeddings), bool)
+        is_own = species[:, None] == np.array(self.classes)
+        return (is_own & (embeddings @ self.typical.T >= self.least_likeness)).any(axis=1)
 
     def renamed(self, rename: Callable[[str], str]) -> Head:
         return replace(

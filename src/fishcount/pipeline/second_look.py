@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 from scipy.special import expit, logit
 
+from fishcount.arrays import best_pairs
 from fishcount.detect.looks import Shot, shots
 from fishcount.detect.motion import Moment
 from fishcount.detect.network import Network
@@ -73,9 +73,9 @@ class SecondLook:
         overlap = iou(found, strong)
         overlap[overlap < self._settings.same_fish] = 0
         # One strong box speaks for one fast box, so that a second box on the same fish is left without.
-        own, other = linear_sum_assignment(overlap, maximize=True)
+        own, other = best_pairs(overlap)
         opinion = np.full(len(found), self._settings.unseen_score)
-        opinion[own] = np.where(overlap[own, other] > 0, strong[other, 4], opinion[own])
+        opinion[own] = strong[other, 4]
         self._changes[shot.frame.index] = self._settings.weight * (_log_odds(opinion) - _log_odds(found[:, 4]))
 
 

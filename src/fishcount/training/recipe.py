@@ -58,6 +58,7 @@ class Recipe:
     """Patterns for species that the identifier does not see, to measure how it treats strangers."""
     stranger_bar: float = 0.4
     """The cosine to its prototype that a species must pass. Higher names fewer strangers, and fewer known fish."""
+    least_likeness: float = 0.77
     naming_score: float = 0.8
     sharpness: float = 1.5
     clear_score: float = 0.68

@@ -1,13 +1,14 @@
 """Training the identifier, and making a head of its prototypes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
-from fishcount.geometry import crop
+from fishcount.geometry import Embeddings, crop
 from fishcount.identify import load_identifier
 from fishcount.identify.framing import CROP_MARGIN
 from fishcount.identify.head import Head
@@ -23,6 +24,9 @@ from fishcount.training.networks.fit import fit
 from fishcount.training.networks.identifier import COSINE_SCALE, IdentifierNetwork, identifier_loss
 from fishcount.training.networks.weights import saved_weights
 from fishcount.training.recipe import Recipe
+
+_TYPICAL_OF = 500
+"""The most examples of a species whose embeddings are averaged."""
 
 
 class TrainedIdentifier(NamedTuple):
@@ -60,17 +64,30 @@ def train_identifier(data: TrainingData, recipe: Recipe, start: Model, run: Path
     )
     rng = np.random.default_rng(recipe.seed)
     onnx = identifier_onnx(network, (portraits.batch(16, rng)[0] for _ in range(RANGE_BATCHES)))
-    head = _head(network, portraits, recipe)
+    (run / NETWORK_FILE).write_bytes(onnx)
+    head = with_typical(_head(network, portraits, recipe), run, seen, recipe)
     made: dict[str, Any] = {"backbone": backbone, "prototypes": portraits.classes}
     if kept_out:
-        (run / NETWORK_FILE).write_bytes(onnx)
         made["lesson"] = _measured(run, head, seen, kept_out)
     return TrainedIdentifier(network, head, {NETWORK_FILE: onnx}, made)
 
 
+def with_typical(head: Head, folder: Path, specimens: Sequence[Specimen], recipe: Recipe) -> Head:
+    """`folder` holds the identifier's network."""
+    typical = np.zeros_like(head.weights)
+    for name in head.species:
+        own = [specimen for specimen in specimens if specimen.species == name]
+        mean = _embedded(folder, own[:: 1 + len(own) // _TYPICAL_OF]).mean(axis=0)
+        typical[head.classes.index(name)] = mean / (mean @ mean)
+    return replace(head, typical=typical, least_likeness=recipe.least_likeness)
+
+
+def _embedded(folder: Path, specimens: Sequence[Specimen]) -> Embeddings:
+    return load_identifier("network", folder).embed([crop(one.picture, one.box, CROP_MARGIN) for one in specimens])
+
+
 def _measured(folder: Path, head: Head, seen: Sequence[Specimen], kept_out: Sequence[Specimen]) -> dict[str, Any]:
-    pictures = [crop(specimen.picture, specimen.box, CROP_MARGIN) for specimen in kept_out]
-    guesses = head.judge(load_identifier("network", folder).embed(pictures)).likely_species
+    guesses = head.judge(_embedded(folder, kept_out)).likely_species
     species = np.array([specimen.species for specimen in (*kept_out, *seen) if specimen.species in head.species])
     right = np.r_[guesses == species[: len(guesses)], np.full(len(species) - len(guesses), np.nan)]
     return lesson_report(species, right, "videos and crops")

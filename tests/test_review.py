@@ -278,10 +278,10 @@ def test_the_audits_interval_is_wilsons_and_a_school_does_not_narrow_it():
 def test_groups_are_pure_and_large_however_many_tracks_there_are():
     sizes = [1500, 600, 90, 3, 1]
     kinds = np.repeat(range(len(sizes)), sizes)
-    group = group_alike(np.vstack([strangers(kind, size) for kind, size in enumerate(sizes)]))[0]
+    group = group_alike(strangers(kind, size) for kind, size in enumerate(sizes))[0]
     assert len(set(zip(group, kinds, strict=True))) == len(set(group)) < 25
     assert np.bincount(group).max() <= LARGEST_GROUP
-    assert np.bincount(group_alike(np.ones((1000, 4)))[0]).max() <= LARGEST_GROUP
+    assert np.bincount(group_alike([np.ones((1000, 4))])[0]).max() <= LARGEST_GROUP
 
 
 def test_naming_a_group_and_teaching_renames_the_rest_and_can_be_undone(tmp_path):

@@ -119,7 +119,7 @@ def _others(tracks: CorrectedTracks, own: Array, video: int) -> list[Anchors]:
     frames, boxes = tracks.analysis.frames, tracks.analysis.boxes
     first_s, last_s = frames["time_s"][own["frame_row"][[0, -1]]]
     beyond_s = 0 if tracks.record.videos[video].is_apart else _BEYOND_ENDS_S
-    around = np.arange(*tracks.analysis.frame_times.searchsorted([first_s - beyond_s, last_s + beyond_s + 1e-6]))
+    around = np.arange(*map(tracks.analysis.frame_row_from, (first_s - beyond_s, last_s + beyond_s + 1e-6)))
     rows = tracks.analysis.frame_index.boxes_in(around[frames["video"][around] == video])[1]
     rows = rows[~np.isin(boxes["track"][rows], own["track"])]
     if not len(rows):

@@ -203,6 +203,5 @@ def _stretch_edges(corrected: SampledTracks) -> Array:
         return np.zeros(2, int)
     count = min(max(len(rows) // 2, 1), _STRETCHES)
     starts_s = start + np.arange(count) * ((end - start) / count)
-    return np.append(
-        corrected.analysis.frame_times.searchsorted(starts_s - 1e-6).clip(rows[0], rows[-1] + 1), rows[-1] + 1
-    )
+    firsts = corrected.analysis.frame_times.searchsorted(starts_s - 1e-6)
+    return np.append(firsts.clip(rows[0], rows[-1] + 1), rows[-1] + 1)

@@ -50,10 +50,13 @@ class Analysis:
     def frame_index(self) -> FrameIndex:
         return FrameIndex(self.boxes["frame_row"])
 
-    @cached_property
+    @property
     def frame_times(self) -> Array:
-        """In one piece of memory, as searching a column of `frames` would copy it each time."""
-        return np.ascontiguousarray(self.frames["time_s"])
+        return self.frames["time_s"]
+
+    def frame_row_from(self, time_s: float) -> int:
+        """The first at or after this time. NumPy's own search would copy the column each time."""
+        return bisect_left(self.frame_times, time_s)
 
     def frame_rows_of(self, video: int) -> slice:
         """Where a video's analysed frames are."""

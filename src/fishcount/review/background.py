@@ -44,8 +44,9 @@ class BackgroundTasks:
         async with self._grouping:
             while not (self._gallery and self._gallery.edition == self._session.edition):
                 await self.recount()
-                samples = [state.uncorrected for state in self._session.deployments]
-                self._gallery = await asyncio.to_thread(Gallery, self._session.edition, samples)
+                # The thread must find them read, as only the event loop may change a deployment.
+                _ = [state.uncorrected for state in self._session.deployments]
+                self._gallery = await asyncio.to_thread(Gallery, self._session.edition, self._session.deployments)
             return self._gallery
 
     async def prepare_gallery(self) -> None:

@@ -1,17 +1,21 @@
 """One deployment under review. It is read when first looked at, and recounted when next looked at after a change."""
 
+from dataclasses import replace
 from functools import cached_property
+
+import numpy as np
 
 from fishcount.corrections.apply import Corrector, apply_marks
 from fishcount.corrections.marks import PlacedMark
 from fishcount.counts.sampled import SampledTracks
 from fishcount.counts.tally import Tally, tally
 from fishcount.errors import FishcountError
+from fishcount.geometry import Embeddings
 from fishcount.pipeline.analysis import Analysis
 from fishcount.pipeline.naming import Names
 from fishcount.pipeline.records import Record
 from fishcount.species import UNIDENTIFIED
-from fishcount.storage import key_of
+from fishcount.storage import key_of, load_arrays
 from fishcount.survey.survey import Survey
 
 
@@ -37,7 +41,13 @@ class DeploymentState:
 
     @cached_property
     def _found(self) -> tuple[Analysis, Names]:
-        return self._survey.uncorrected(self.record.name)
+        analysis, names = self._survey.uncorrected(self.record.name)
+        # Once the tracks are named, only the gallery needs their embeddings, and only once.
+        return replace(analysis, embeddings=np.zeros((len(analysis.tracks), 0))), names
+
+    def embeddings(self) -> Embeddings:
+        path = self._survey.store.path_of("analysis", str(self.record.analysis))
+        return load_arrays(path, "embeddings")["embeddings"]
 
     @cached_property
     def uncorrected(self) -> SampledTracks:

@@ -33,13 +33,12 @@ _TRACK = np.dtype(
 class Gallery:
     """Likeness is worked out once, for the model's tracks. Names, checks and added tracks follow the session."""
 
-    def __init__(self, edition: str, uncorrected: Sequence[SampledTracks]) -> None:
+    def __init__(self, edition: str, deployments: Sequence[DeploymentState]) -> None:
         from fishcount.review.likeness import group_alike  # SciPy would hold up the first view.
 
         self.edition = edition
-        self._starts = np.cumsum([0, *(len(tracks.species) for tracks in uncorrected)])
-        embeddings = [tracks.analysis.embeddings for tracks in uncorrected]
-        self._group, self._typical = group_alike(np.vstack(embeddings) if embeddings else np.zeros((0, 1)))
+        self._starts = np.cumsum([0, *(len(state.uncorrected.species) for state in deployments)])
+        self._group, self._typical = group_alike(state.embeddings() for state in deployments)
         self._codes: dict[str, int] = {}
         self._tables: dict[int, tuple[SampledTracks, Array]] = {}
 

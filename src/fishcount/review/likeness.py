@@ -1,7 +1,7 @@
 """Sorting tracks into groups of look-alikes, in time that grows little faster than their number."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
@@ -18,8 +18,9 @@ _BLOCK = 2000
 """Rows that are widened to 32 bits at a time. All of a large survey's would fill the memory."""
 
 
-def group_alike(embeddings: Array) -> tuple[Array, Array]:
-    """Each row's group, and how typical of that group it is."""
+def group_alike(tables: Iterable[Array]) -> tuple[Array, Array]:
+    """For each row of these tables of embeddings: its group, and how typical of that group it is."""
+    embeddings = _in_8_bits(tables)
     group, typical, groups = np.zeros(len(embeddings), int), np.zeros(len(embeddings), np.float32), 0
     for rows in _piles(embeddings, np.arange(len(embeddings))):
         pile = _units(embeddings[rows])
@@ -31,6 +32,16 @@ def group_alike(embeddings: Array) -> tuple[Array, Array]:
         group[rows], typical[rows] = groups + labels - 1, (cosines * is_fellow).sum(axis=1) / is_fellow.sum(axis=1)
         groups += labels.max()
     return group, typical
+
+
+def _in_8_bits(tables: Iterable[Array]) -> Array:
+    """The tables as one, in little memory. Only each row's direction is kept, which is all that likeness needs."""
+    joined, width = bytearray(), 1
+    for table in tables:
+        for block in np.array_split(table, 1 + len(table) // _BLOCK):
+            rows, width = block.astype(np.float32), table.shape[1]
+            joined += np.rint(127 * rows / (np.abs(rows).max(axis=1, keepdims=True) + 1e-9)).astype(np.int8).tobytes()
+    return np.frombuffer(joined, np.int8).reshape(-1, width)
 
 
 def _units(embeddings: Array) -> Array:

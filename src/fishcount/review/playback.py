@@ -109,7 +109,7 @@ def _is_near(times: Array, fish_s: Array) -> Mask:
 def _boxes_at(corrected: SampledTracks, time_s: float) -> dict[str, Any]:
     """The nearest analysed frame, at which a pause stops, and its counted boxes."""
     times = corrected.analysis.frame_times
-    after = int(times.searchsorted(time_s))
+    after = corrected.analysis.frame_row_from(time_s)
     frame_row = min((max(after - 1, 0), min(after, len(times) - 1)), key=lambda row: abs(times[row] - time_s))
     rows = corrected.analysis.frame_index.boxes_in(np.array([frame_row]))[1]
     is_near = abs(times[frame_row] - time_s) <= max(_BOXES_LAST_S, corrected.analysis.frames["span_s"][frame_row] / 2)

@@ -27,7 +27,7 @@ def watch_view(
         frame_row = int(corrected.in_window.argmax())
     return frame_view(state, frame_row) | {
         "over_time": bars_of(corrected.fish_per_frame(corrected.counted)),
-        "window": corrected.analysis.frame_times.searchsorted(np.subtract(state.record.window, 1e-6)).tolist(),
+        "window": [corrected.analysis.frame_row_from(time_s - 1e-6) for time_s in state.record.window],
         "window_s": state.record.filmed_window,
         "duration_s": state.record.duration_s,
         "is_watched": bool(watched([state.record], session.corrections.actions)),

@@ -42,7 +42,7 @@ def make_survey(folder: Path) -> fishcount.Survey:
     boxes["frame_row"], boxes["track"] = np.arange(len(boxes)) % FRAMES, np.arange(len(boxes)) // TRACK_FRAMES
     boxes["box"], boxes["score"] = rng.uniform(5, 45, (len(boxes), 4)), rng.uniform(0.3, 1, len(boxes))
     tracks["size"], tracks["crops"] = 40, 1
-    species = model.head.weights[np.isin(model.head.classes, model.species)]
+    species = model.head.typical[np.isin(model.head.classes, model.species)]
     embeddings = rng.choice(species / np.linalg.norm(species, axis=1, keepdims=True), len(tracks))
     Analysis(frames, boxes, tracks, embeddings.astype(np.float16)).save(store.path_of("analysis", "all"))
     records = []

@@ -83,7 +83,7 @@ def plant(folder: Path, clip: Path, deployments: int, tracks: int, every: int) -
     save_arrays(store.path_of("chunk", "clip"), portraits=portrait, portrait_starts=[0, len(portrait)])
     frames = np.zeros(FRAMES, FRAME)
     frames["frame"], frames["time_s"], frames["span_s"] = np.arange(FRAMES) * every, np.arange(FRAMES) / 5, 0.2
-    looks = model.head.weights[[model.head.classes.index(name) for name in model.species]]
+    looks = model.head.typical[[model.head.classes.index(name) for name in model.species]]
     looks, records = looks / np.linalg.norm(looks, axis=1, keepdims=True), []
     for name in (f"site {number:04}" for number in range(deployments)):
         boxes, rows = np.zeros((tracks, BOXES_A_TRACK), BOX), np.zeros(tracks, TRACK)

@@ -59,7 +59,7 @@ def plant_hours(store: Store) -> None:
     frames["frame"], frames["time_s"], frames["span_s"] = 6 * np.arange(FRAMES), np.arange(FRAMES) / 5, 0.2
     portrait = np.frombuffer(encode_jpeg(rng.integers(0, 255, (60, 90, 3), np.uint8)), np.uint8)
     save_arrays(store.path_of("chunk", "all"), portraits=portrait, portrait_starts=[0, len(portrait)])
-    prototypes = model.head.weights[: len(model.species)]
+    prototypes = model.head.typical[: len(model.species)]
     prototypes = (prototypes / np.linalg.norm(prototypes, axis=1, keepdims=True)).astype(np.float16)
     for name in map("{:04d}".format, range(DEPLOYMENTS)):
         tracks = np.full(TRACKS, np.array((0, 1, 40, 5, (0, 0)), TRACK))

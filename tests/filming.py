@@ -105,7 +105,7 @@ def _planted(frames, fish, head):
         found = [[*box[:4], 0.9, *box[4:]] for _, box in sorted(one.boxes.items())]
         boxes.append(box_rows(frame_row, track, np.array(found)))
         tracks[track] = frame_row[0], 1, 40, 1, (0, 0)
-        prototype = head.weights[head.classes.index(one.species)]
+        prototype = (head.typical if one.species in head.species else head.weights)[head.classes.index(one.species)]
         embeddings[track] = prototype / np.linalg.norm(prototype) if one.embedding is None else one.embedding
     return Analysis(frames, np.concatenate(boxes), tracks, embeddings)
 

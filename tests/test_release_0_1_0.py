@@ -19,7 +19,6 @@ import fishcount
 from fishcount import Model, Survey
 from fishcount.demo.clip import film
 from fishcount.detect.motion import Light, Moment, motion_planes
-from fishcount.model import DEFAULT_MODEL
 from fishcount.runtime import session_of
 from fishcount.storage import load_arrays, save_arrays
 from fishcount.survey.store import Store
@@ -138,8 +137,7 @@ def test_its_networks_train_on_from_what_they_had_learned():
     from fishcount.training.networks.weights import saved_detectors
 
     folder = Survey("plain").model.path
-    # The default model still has that release's file. It belongs among `releases` once the model has others.
-    shutil.copy(DEFAULT_MODEL / "weights.npz", folder)
+    shutil.copy(Path(__file__).with_name("releases") / "0.1.0-weights.npz", folder / "weights.npz")
     model = Model.load(folder)
     [water, _, before, now, after] = [picture for _, picture in film([crossing(end=0.5)], 0.5, 10, SIZE, 0)]
     moment = Moment(now, water, before, after)

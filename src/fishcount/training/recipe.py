@@ -61,8 +61,8 @@ class Recipe:
     least_likeness: float = 0.77
     naming_score: float = 0.8
     sharpness: float = 1.5
-    clear_score: float = 0.68
-    not_fish_lead: float = 2.3
+    clear_score: float = 0.55
+    not_fish_lead: float = 2.8
     """Added to the logits of what is not a fish. Its few prototypes are outnumbered, and it is rare in training."""
     drawn_fish: bool = False
     """Whether the demo's drawn fish are mixed in."""

@@ -65,14 +65,14 @@ def train_identifier(data: TrainingData, recipe: Recipe, start: Model, run: Path
     rng = np.random.default_rng(recipe.seed)
     onnx = identifier_onnx(network, (portraits.batch(16, rng)[0] for _ in range(RANGE_BATCHES)))
     (run / NETWORK_FILE).write_bytes(onnx)
-    head = with_typical(_head(network, portraits, recipe), run, seen, recipe)
+    head = _with_typical(_head(network, portraits, recipe), run, seen, recipe)
     made: dict[str, Any] = {"backbone": backbone, "prototypes": portraits.classes}
     if kept_out:
         made["lesson"] = _measured(run, head, seen, kept_out)
     return TrainedIdentifier(network, head, {NETWORK_FILE: onnx}, made)
 
 
-def with_typical(head: Head, folder: Path, specimens: Sequence[Specimen], recipe: Recipe) -> Head:
+def _with_typical(head: Head, folder: Path, specimens: Sequence[Specimen], recipe: Recipe) -> Head:
     """`folder` holds the identifier's network."""
     typical = np.zeros_like(head.weights)
     for name in head.species:
